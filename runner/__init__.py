@@ -1,0 +1,1 @@
+"""Checked, timed and remembered sweeps over CUDA kernels."""

@@ -1,0 +1,1 @@
+"""Compile, allocate, copy, launch and time: one interface for a GPU and for the host."""

@@ -1,0 +1,41 @@
+"""What goes into a compiler, and what comes out."""
+
+from runner.records.recipe import DType, Record, Source
+
+
+class Unit(Record, frozen=True):
+    """All that one compilation depends on, the device and the compiler's version aside."""
+
+    source: Source
+    kernels: tuple[str, ...]  # as C++ names them, such as "saxpy<float, BLOCK>"
+    defines: tuple[tuple[str, str], ...] = ()
+    options: tuple[str, ...] = ()  # nvcc's
+    symbols: tuple[str, ...] = ()  # the __constant__ or __device__ variables to be filled
+    compiler: str = "nvcc"
+    sanitize: bool = False
+
+
+class Parameter(Record, frozen=True):
+    """A kernel's parameter. `dtype` is a scalar's type, or what a pointer points to.
+
+    Plain `char` is int8, and an enum its underlying type. It is None for any other type:
+    `void`, `float4`, a struct.
+    """
+
+    pointer: bool
+    dtype: DType | None
+    size: int  # of the parameter itself
+
+
+class KernelInfo(Record, frozen=True):
+    symbol: str
+    parameters: tuple[Parameter, ...]
+    shared_bytes: int = 0  # static
+    registers: int | None = None
+    spill_bytes: int | None = None
+
+
+class Binary(Record, frozen=True):
+    image: bytes
+    kernels: dict[str, KernelInfo]  # by their names in the unit
+    symbols: dict[str, str] = {}  # the name in the image of each of the unit's symbols

@@ -1,0 +1,42 @@
+"""Runs a compiler or another outside tool, and ends it with all its children if it hangs."""
+
+import contextlib
+import os
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+import psutil
+
+from runner.records.errors import TimedOutError
+
+
+def run_tool(command: Sequence[str], folder: Path, timeout_s: float) -> tuple[int, str]:
+    """The exit status, and all that the tool printed. Its temporary files go in `folder`."""
+    with subprocess.Popen(
+        command,
+        cwd=folder,
+        env=os.environ | {"TMPDIR": str(folder)},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+    ) as process:
+        try:
+            output, _ = process.communicate(timeout=timeout_s)
+        except subprocess.TimeoutExpired:
+            _kill_tree(psutil.Process(process.pid))
+            raise TimedOutError(
+                f"{Path(command[0]).name} did not finish within {timeout_s:g} s. "
+                "Raise timeout= if it needs longer"
+            ) from None
+    return process.returncode, output
+
+
+def _kill_tree(process: psutil.Process) -> None:
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process.suspend()  # or it could start a child after they were listed
+        for child in process.children():
+            _kill_tree(child)
+        process.kill()

@@ -1,0 +1,1 @@
+"""What crosses the layers: frozen, typed records. Imports nothing else of ours."""

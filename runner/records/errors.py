@@ -1,0 +1,51 @@
+"""The two ways in which things go wrong: a request is refused, or one run fails."""
+
+import difflib
+from collections.abc import Iterable
+from typing import ClassVar, Literal
+
+Status = Literal["ok", "wrong", "unchecked", "skipped", "compile_error", "crashed", "timeout"]
+
+
+class RefusedError(Exception):
+    """A user's mistake. The message says what, where and what to do; the exit status is 2."""
+
+
+class RuledOutError(Exception):
+    """A combination breaks the `require` rule that is the message, and so is no run."""
+
+
+class RunError(Exception):
+    """Ends one run with `status` and this message. The sweep goes on."""
+
+    status: ClassVar[Status]
+
+
+class WrongError(RunError):
+    status = "wrong"
+
+
+class SkippedError(RunError):
+    status = "skipped"
+
+
+class CompileError(RunError):
+    status = "compile_error"
+
+
+class TimedOutError(RunError):
+    status = "timeout"
+
+
+class CrashedError(RunError):
+    """The worker is replaced afterwards, since its memory or context cannot be trusted."""
+
+    status = "crashed"
+
+
+def nearest(name: str, valid: Iterable[str]) -> str:
+    """A sentence that points from a misspelt name to the valid ones."""
+    names = sorted(set(valid))
+    if close := difflib.get_close_matches(name, names, n=3):
+        return f"Did you mean {' or '.join(map(repr, close))}?"
+    return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."

@@ -1,0 +1,192 @@
+"""Arithmetic over parameters, as in `ceil(n / block)`."""
+
+import ast
+import math
+import operator
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+
+import simpleeval
+
+from runner.records.errors import RefusedError, nearest
+
+Scalar = bool | int | float | str | None
+Expression = str
+
+MAX_LENGTH = 2000
+MAX_BITS = 1024  # far past any size or count, yet instant to compute
+
+
+class NeedsDeviceError(Exception):
+    """An expression reads `device`, which only a worker knows."""
+
+
+def _power(base: float, exponent: float) -> Any:
+    if abs(base) > 1 and exponent * math.log2(abs(base)) > MAX_BITS:
+        raise OverflowError
+    return base**exponent
+
+
+def _shift(value: int, bits: int) -> int:
+    if bits > MAX_BITS:
+        raise OverflowError
+    return value << bits
+
+
+def _numeric(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    def apply(left: Any, right: Any) -> Any:
+        if not (isinstance(left, int | float) and isinstance(right, int | float)):
+            raise TypeError(f"arithmetic needs numbers, not {left!r} and {right!r}")
+        result = operation(left, right)
+        if isinstance(result, int) and result.bit_length() > MAX_BITS:
+            raise OverflowError
+        return result
+
+    return apply
+
+
+_OPERATORS = simpleeval.DEFAULT_OPERATORS | {
+    ast.Add: _numeric(operator.add),
+    ast.Mult: _numeric(operator.mul),
+    ast.Mod: _numeric(operator.mod),
+    ast.Pow: _numeric(_power),
+    ast.LShift: _numeric(_shift),
+}
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "abs": abs,
+    "ceil": math.ceil,
+    "floor": math.floor,
+    "log2": math.log2,
+    "max": max,
+    "min": min,
+    "round": lambda value: round(value),  # without digits: round(1, -10**9) would never end
+    "sqrt": math.sqrt,
+}
+_CONSTANTS: dict[str, Scalar] = {"true": True, "false": False, "null": None}
+_SYNTAX = (
+    *(ast.Constant, ast.Name, ast.Attribute, ast.Call, ast.Tuple, ast.List, ast.Load),
+    *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp),
+    *(ast.operator, ast.unaryop, ast.boolop, ast.cmpop),
+)
+
+
+@lru_cache(maxsize=4096)
+def _parse(text: Expression) -> ast.expr:
+    if len(text) > MAX_LENGTH:
+        raise RefusedError(f"an expression may have {MAX_LENGTH} characters, not {len(text)}")
+    if text.count("(") != text.count(")"):
+        raise RefusedError(
+            f"'{text}' has unbalanced brackets. YAML splits [min(n, 8)] at the comma: "
+            'quote it, as in ["min(n, 8)"]'
+        )
+    try:
+        tree = ast.parse(" ".join(text.split()), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        hint = ". Write 'and', 'or' and 'not'" if "&&" in text or "||" in text else ""
+        raise RefusedError(f"'{text}' is not an expression{hint}") from None
+    for node in ast.walk(tree):
+        _check_syntax(node, text)
+    return tree
+
+
+def _check_syntax(node: ast.AST, text: Expression) -> None:
+    if isinstance(node, ast.BitXor):
+        raise RefusedError(f"'{text}' uses '^'. Write '**' for a power")
+    if not isinstance(node, _SYNTAX):
+        raise RefusedError(f"'{text}' may hold only arithmetic, comparisons and 'a if c else b'")
+    if isinstance(node, ast.Call) and (name := ast.unparse(node.func)) not in FUNCTIONS:
+        raise RefusedError(f"'{text}' calls an unknown '{name}'. {nearest(name, FUNCTIONS)}")
+    if isinstance(node, ast.Attribute) and ast.unparse(node.value) != "device":
+        raise RefusedError(f"'{text}' reads '{ast.unparse(node)}', but only 'device' has fields")
+
+
+@lru_cache(maxsize=4096)
+def names_in(text: Expression) -> frozenset[str]:
+    """The names that an expression reads (`device` among them). Refuses bad syntax."""
+    nodes = list(ast.walk(_parse(text)))
+    called = {node.func for node in nodes if isinstance(node, ast.Call)}
+    names = {node.id for node in nodes if isinstance(node, ast.Name) and node not in called}
+    return frozenset(names - _CONSTANTS.keys())
+
+
+class Scope:
+    """The values that expressions see: parameters, `derived` names and the device."""
+
+    def __init__(
+        self,
+        values: Mapping[str, Scalar],
+        derived: Mapping[str, Expression],
+        device: object | None = None,
+    ) -> None:
+        self.values = values
+        self.device = device
+        self._derived = derived
+        self._known: dict[str, Scalar] = {**_CONSTANTS, **values}
+        self._evaluator = simpleeval.EvalWithCompoundTypes(
+            _OPERATORS, dict(FUNCTIONS), lambda node: self._read(node.id)
+        )
+
+    def with_values(self, values: Mapping[str, Scalar]) -> "Scope":
+        return Scope({**self.values, **values}, self._derived, self.device)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.values or name in self._derived
+
+    def __getitem__(self, name: str) -> Scalar:
+        if name not in self._known:
+            if name not in self._derived:
+                known = [*self.values, *self._derived]
+                raise RefusedError(f"unknown name '{name}'. {nearest(name, known)}")
+            self._known[name] = self.value(self._derived[name], f"derived.{name}")
+        return self._known[name]
+
+    def _read(self, name: str) -> object:
+        if name != "device":
+            return self[name]
+        if self.device is None:
+            raise NeedsDeviceError
+        return self.device
+
+    def value(self, text: Expression, key: str) -> Scalar:
+        """Whole floats become integers, and booleans 1 and 0. `key` says where, in errors."""
+        try:
+            result = self._evaluator.eval(text, _parse(text))
+        except RefusedError as error:
+            raise RefusedError(f"{key}: {error}") from None
+        except OverflowError:
+            raise RefusedError(f"{key}: '{text}' is absurdly large") from None
+        except (
+            ArithmeticError,
+            TypeError,
+            ValueError,
+            RecursionError,
+            simpleeval.InvalidExpression,
+        ) as error:
+            raise RefusedError(f"{key}: cannot compute {self._quote(text)}: {error}") from None
+        if isinstance(result, bool) or (isinstance(result, float) and result.is_integer()):
+            return int(result)
+        if not isinstance(result, int | float | str | None):
+            raise RefusedError(f"{key}: '{text}' is not a single value")
+        return result
+
+    def number(self, text: Expression, key: str) -> float:
+        result = self.value(text, key)
+        if not isinstance(result, int | float):
+            raise RefusedError(f"{key}: {self._quote(text)} is {result!r}, not a number")
+        return result
+
+    def count(self, text: Expression, key: str, least: int = 0) -> int:
+        result = self.number(text, key)
+        if not isinstance(result, int):
+            raise RefusedError(
+                f"{key}: {self._quote(text)} is {result}, not a whole number. Use ceil() or //"
+            )
+        if result < least:
+            raise RefusedError(f"{key}: {self._quote(text)} is {result}, less than {least}")
+        return result
+
+    def _quote(self, text: Expression) -> str:
+        read = sorted(names_in(text) & self._known.keys())
+        values = ", ".join(f"{name}={self._known[name]}" for name in read)
+        return f"'{text}' with {values}" if values else f"'{text}'"

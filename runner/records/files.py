@@ -1,0 +1,54 @@
+"""Files named by content, and the means to get at their bytes."""
+
+import hashlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec import Struct
+
+from runner.records.errors import RefusedError
+
+HASH_DIGITS = 32
+
+
+def content_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:HASH_DIGITS]
+
+
+class FileRef(Struct, frozen=True):
+    """`path` is relative and has no `..`: the files of one group can be laid out in any folder."""
+
+    path: str
+    hash: str
+
+
+@dataclass
+class Files:
+    """What lies behind a sweep's `FileRef`s, by hash.
+
+    `contents` holds all code; data is read from `locations` when it is needed. `locations` holds
+    the absolute path at which each file, code or data, was found.
+    """
+
+    contents: dict[str, bytes] = field(default_factory=dict)
+    locations: dict[str, str] = field(default_factory=dict)
+
+    def read(self, file: FileRef) -> bytes:
+        if file.hash in self.contents:
+            return self.contents[file.hash]
+        location = self.locations[file.hash]
+        try:
+            content = Path(location).read_bytes()
+        except OSError as error:
+            raise RefusedError(f"cannot read data file {location}: {error.strerror}") from None
+        if content_hash(content) != file.hash:
+            raise RefusedError(f"data file {location} has changed since the sweep was planned")
+        return content
+
+    def lay_out(self, files: tuple[FileRef, ...], folder: Path) -> None:
+        for file in files:
+            target = folder / file.path
+            if not target.resolve().is_relative_to(folder.resolve()):
+                raise RefusedError(f"the stored path '{file.path}' leads out of its folder")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(self.read(file))

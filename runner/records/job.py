@@ -1,0 +1,78 @@
+"""One fully resolved combination, and the hashes that say which runs compare."""
+
+from functools import cached_property
+
+import msgspec
+from msgspec.structs import replace
+
+from runner.records.expressions import Scalar, Scope
+from runner.records.files import content_hash
+from runner.records.recipe import Array, Function, RandomFill, Recipe, Record, code_files
+from runner.records.settings import Settings
+
+JOB_VERSION = 1
+
+# Swept keys that either are hashed in their own right or do not make another configuration.
+_NOT_CONFIGURATION = frozenset(
+    {"workload", "variant", "experiment", "preset", "data", "seed", "device", "timeout"}
+    | {"streams", "chunks", "pinned", "timing.cache"}
+)
+
+
+def fingerprint(*parts: object) -> str:
+    return content_hash(msgspec.json.encode(parts, order="deterministic"))
+
+
+class Job(Record, frozen=True, dict=True):
+    version: int
+    recipe: Recipe
+    params: dict[str, Scalar]  # exactly the parameters that the recipe uses
+    settings: Settings
+    labels: dict[str, Scalar] = {}  # the swept keys that are not parameters, as typed
+    data: str | None = None  # the case's folder, relative to the working folder
+
+    def scope(self, device: object | None = None) -> Scope:
+        return Scope(self.params, self.recipe.program.derived, device)
+
+    @property
+    def shown_params(self) -> dict[str, Scalar]:
+        """All that the job uses, and any key that was swept."""
+        return self.params | self.labels
+
+    @cached_property
+    def problem_hash(self) -> str:
+        recipe, scope = self.recipe, self.scope()
+        arrays = {
+            name: self._describe(array, scope)
+            for name, array in recipe.program.arrays.items()
+            if not array.of_variant and array.role != "scratch"
+        }
+        params = {name: self.params[name] for name in recipe.problem_params}
+        return fingerprint(recipe.workload, arrays, params, recipe.case and recipe.case.files)
+
+    def _describe(self, array: Array, scope: Scope) -> object:
+        fill: object = array.fill
+        if isinstance(fill, RandomFill):
+            fill = (fill, self.settings.seed)
+        elif isinstance(fill, Function):
+            seed = self.settings.seed if "seed" in fill.wants else None
+            # A module also holds code that has no bearing on the inputs, so its name stands for it.
+            fill = (fill.module or fill.files, fill.name, seed)
+        shape = [scope.value(extent, "shape") for extent in array.shape or ()]
+        return (array.dtype, shape, array.role, fill)
+
+    @cached_property
+    def config_hash(self) -> str:
+        settings = self.settings
+        labels = {key: value for key, value in self.labels.items() if key not in _NOT_CONFIGURATION}
+        method = (settings.streams, settings.chunks, settings.pinned, settings.cache)
+        return fingerprint(self.problem_hash, self.recipe.variant, self.params, labels, method)
+
+    @cached_property
+    def source_hash(self) -> str:
+        return fingerprint([file.hash for file in code_files(self.recipe.program)])
+
+    @cached_property
+    def job_hash(self) -> str:
+        settings = replace(self.settings, device="auto")
+        return fingerprint(self.version, self.recipe, self.params, settings)

@@ -1,0 +1,198 @@
+"""A workload and one of its variants, merged and validated, with expressions still unevaluated."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from runner.records.expressions import Expression, Scalar
+from runner.records.files import FileRef
+
+DType = Literal[
+    "bool",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+    "float16",
+    "bfloat16",
+    "float32",
+    "float64",
+    "complex64",
+    "complex128",
+]
+Role = Literal["in", "out", "inout", "scratch"]
+
+
+class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Defaults are left out of the JSON, so a new field changes no stored hash."""
+
+
+class Function(Record, frozen=True, tag="function"):
+    """A user's or a built-in Python function.
+
+    With `module` it is imported by that name, and `files` only fingerprints it. Without, it
+    lives in `files[0]`, and the other files are the local modules that it imports.
+    """
+
+    origin: str  # the file and key that named it, as in "saxpy.yaml: reference"
+    name: str
+    module: str | None = None
+    files: tuple[FileRef, ...] = ()
+    wants: tuple[str, ...] = ()  # the arguments that it is given, by name
+
+
+class RandomFill(Record, frozen=True, tag="random"):
+    kind: Literal["normal", "uniform", "integers"]
+    low: Expression = "0"
+    high: Expression = "1"
+
+
+class ConstantFill(Record, frozen=True, tag="constant"):
+    value: int
+
+
+class FileFill(Record, frozen=True, tag="file"):
+    file: FileRef
+
+
+Fill = RandomFill | ConstantFill | FileFill | Function
+
+
+class Tolerance(Record, frozen=True):
+    rtol: Expression = "0"
+    atol: Expression = "0"
+
+
+class Array(Record, frozen=True):
+    """An input without a fill comes from `data` or `prepare`; only the latter may lack a shape."""
+
+    dtype: DType
+    shape: tuple[Expression, ...] | None
+    role: Role = "in"
+    fill: Fill | None = None
+    tolerance: Tolerance | None = None  # the one in force; None is the type's default
+    of_variant: bool = False  # added by the variant, so no part of the problem
+
+
+class Source(Record, frozen=True):
+    """A CUDA file, then the local headers that it includes; all paths share one root."""
+
+    files: tuple[FileRef, ...]
+    include_dirs: tuple[str, ...] = ()
+
+
+class BaseStep(Record, frozen=True, kw_only=True):
+    origin: str  # as in "saxpy.yaml: launches[0]"
+    name: str | None = None  # a named step gets its own time
+    when: Expression | None = None
+
+
+class KernelStep(BaseStep, frozen=True, tag="kernel"):
+    kernel: str
+    source: Source
+    grid: tuple[Expression, ...]
+    block: tuple[Expression, ...]
+    args: tuple[Expression, ...] = ()  # the bare name of an array is that array
+    defines: dict[str, Expression] = {}
+    options: tuple[str, ...] = ()
+    constants: dict[str, str] = {}  # symbol to array
+    shared_bytes: Expression = "0"
+
+
+class ZeroStep(BaseStep, frozen=True, tag="zero"):
+    array: str
+
+
+class CallStep(BaseStep, frozen=True, tag="call"):
+    function: Function
+
+
+class RepeatStep(BaseStep, frozen=True, tag="repeat"):
+    count: Expression
+    index: str  # counts from 0 in the expressions of `steps`
+    steps: tuple["Step", ...]
+
+
+class UseStep(BaseStep, frozen=True, tag="use"):
+    """Another variant as one step. It sees `defaults`, overlaid with the values of `params`."""
+
+    program: "Program"
+    arrays: dict[str, str]  # its array to ours; its other arrays are private to it
+    defaults: dict[str, Scalar] = {}
+    params: dict[str, Expression] = {}
+
+
+Step = KernelStep | ZeroStep | CallStep | RepeatStep | UseStep
+
+
+class Program(Record, frozen=True):
+    origin: str  # the YAML file, for errors
+    arrays: dict[str, Array]
+    steps: tuple[Step, ...]
+    derived: dict[str, Expression] = {}
+    require: tuple[Expression, ...] = ()
+    prepare: Function | None = None
+
+
+class Split(Record, frozen=True):
+    """Each chunk is the same problem with a smaller `over`, widened by the halo."""
+
+    over: str
+    halo: tuple[Expression, Expression] = ("0", "0")
+    wrap: bool = False  # the halo continues at the other end, instead of stopping at the edge
+
+
+class Case(Record, frozen=True):
+    """One folder of `data=`, read by `load`, or else made of ARRAY.npy files."""
+
+    files: tuple[FileRef, ...]
+    load: Function | None = None
+
+
+class Recipe(Record, frozen=True):
+    workload: str
+    variant: str
+    program: Program
+    problem_params: tuple[str, ...]  # those that the workload's arrays, reference or check use
+    reference: Function | UseStep | None = None  # a step for `reference: {variant: ...}`
+    check: Function | None = None
+    metrics: Function | None = None
+    flops: Expression | None = None
+    bytes: Expression | None = None
+    case: Case | None = None
+    split: Split | None = None
+    precision: str | None = None  # None is the full precision of the arrays' types
+
+
+def _parts(node: object) -> Iterator[object]:
+    yield node
+    if isinstance(node, Record):
+        children = [getattr(node, name) for name in node.__struct_fields__]
+    elif isinstance(node, dict):
+        children = list(node.values())
+    else:
+        children = list(node) if isinstance(node, tuple) else []
+    for child in children:
+        if not isinstance(child, str | None):
+            yield from _parts(child)
+
+
+def code_files(record: Record) -> tuple[FileRef, ...]:
+    """Every CUDA and Python file that a record names."""
+    groups = (part.files for part in _parts(record) if isinstance(part, Source | Function))
+    return tuple(dict.fromkeys(file for group in groups for file in group))
+
+
+def data_files(record: Record) -> tuple[FileRef, ...]:
+    found: list[FileRef] = []
+    for part in _parts(record):
+        if isinstance(part, Case):
+            found += part.files
+        elif isinstance(part, FileFill):
+            found.append(part.file)
+    return tuple(dict.fromkeys(found))

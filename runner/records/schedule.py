@@ -1,0 +1,194 @@
+"""A program with its expressions evaluated: concrete arrays and a flat list of actions."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from runner.records.errors import RefusedError, RuledOutError
+from runner.records.expressions import Expression, Scalar, Scope
+from runner.records.recipe import (
+    Array,
+    CallStep,
+    DType,
+    Function,
+    KernelStep,
+    Program,
+    Record,
+    RepeatStep,
+    Role,
+    Source,
+    Step,
+    UseStep,
+    ZeroStep,
+)
+
+MAX_ACTIONS = 100_000
+
+Extent = tuple[int, int, int]
+
+
+class Tensor(Record, frozen=True):
+    name: str
+    dtype: DType
+    shape: tuple[int, ...] | None  # None until `prepare` has made it
+    role: Role
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape or ())
+
+
+class Build(Record, frozen=True):
+    """Kernels with equal builds share a module, and so its global variables."""
+
+    source: Source
+    defines: tuple[tuple[str, str], ...]
+    options: tuple[str, ...]
+    owner: str  # the `use` step that it belongs to
+
+
+class Launch(Record, frozen=True):
+    label: str | None
+    build: Build
+    kernel: str
+    grid: Extent
+    block: Extent
+    shared_bytes: int
+    args: tuple[Tensor | Scalar, ...]
+    constants: dict[str, Tensor]
+
+
+class Clear(Record, frozen=True):
+    label: str | None
+    tensor: Tensor
+
+
+class Invoke(Record, frozen=True):
+    label: str | None
+    function: Function
+    tensors: dict[str, Tensor]  # all in its program, by the names that the function knows
+    params: dict[str, Scalar]  # those that it wants
+
+
+Action = Launch | Clear | Invoke
+
+
+@dataclass
+class Schedule:
+    tensors: dict[str, Tensor] = field(default_factory=dict)
+    declared: dict[str, tuple[Array, Scope]] = field(default_factory=dict)
+    preparations: list[Invoke] = field(default_factory=list)
+    actions: list[Action] = field(default_factory=list)
+
+
+def schedule_of(program: Program, scope: Scope) -> Schedule:
+    """Raises `RuledOutError` for a broken `require`, and `RefusedError` for a bad expression."""
+    schedule = Schedule()
+    _Expansion(schedule, program, scope, owner="", bound={}).add(program.steps, scope, None)
+    return schedule
+
+
+def tensor_of(name: str, array: Array, scope: Scope, origin: str) -> Tensor:
+    key = f"{origin}: arrays.{name}.shape"
+    shape = None if array.shape is None else tuple(scope.count(e, key) for e in array.shape)
+    return Tensor(name=name, dtype=array.dtype, shape=shape, role=array.role)
+
+
+def inner_scope(step: UseStep, scope: Scope) -> Scope:
+    params = {name: scope.value(text, step.origin) for name, text in step.params.items()}
+    return Scope(step.defaults | params, step.program.derived, scope.device)
+
+
+class _Expansion:
+    """Adds one program, the job's own or a used one, to a schedule."""
+
+    def __init__(
+        self,
+        schedule: Schedule,
+        program: Program,
+        scope: Scope,
+        owner: str,
+        bound: dict[str, Tensor],
+    ) -> None:
+        for rule in program.require:
+            if not scope.value(rule, f"{program.origin}: require"):
+                raise RuledOutError(rule)
+        self._schedule = schedule
+        self._owner = owner
+        self._tensors: dict[str, Tensor] = {}
+        for name, array in program.arrays.items():
+            tensor = tensor_of(owner + name, array, scope, program.origin)
+            if name in bound:
+                tensor = _alias(tensor, bound[name], program.origin)
+            else:
+                schedule.tensors[tensor.name] = tensor
+                schedule.declared[tensor.name] = (array, scope)
+            self._tensors[name] = tensor
+        if program.prepare:
+            schedule.preparations.append(self._invoke(program.prepare, scope, None))
+
+    def add(self, steps: Iterable[Step], scope: Scope, label: str | None) -> None:
+        for position, step in enumerate(steps):
+            if step.when is None or scope.value(step.when, f"{step.origin}.when"):
+                self._add_step(step, position, scope, label or step.name)
+
+    def _add_step(self, step: Step, position: int, scope: Scope, label: str | None) -> None:
+        actions = self._schedule.actions
+        match step:
+            case KernelStep():
+                actions.append(self._launch(step, scope, label))
+            case ZeroStep():
+                actions.append(Clear(label=label, tensor=self._tensors[step.array]))
+            case CallStep():
+                actions.append(self._invoke(step.function, scope, label))
+            case RepeatStep():
+                count = scope.count(step.count, f"{step.origin}.repeat")
+                for index in range(count):
+                    if max(count, len(actions)) > MAX_ACTIONS:
+                        raise RefusedError(f"{step.origin}: more than {MAX_ACTIONS:,} steps")
+                    self.add(step.steps, scope.with_values({step.index: index}), label)
+            case UseStep():
+                inner = inner_scope(step, scope)
+                owner = f"{self._owner}{step.name or f'use{position}'}."
+                bound = {theirs: self._tensors[ours] for theirs, ours in step.arrays.items()}
+                used = _Expansion(self._schedule, step.program, inner, owner, bound)
+                used.add(step.program.steps, inner, label)
+
+    def _launch(self, step: KernelStep, scope: Scope, label: str | None) -> Launch:
+        defines = tuple(
+            (name, str(scope.value(text, f"{step.origin}.defines.{name}")))
+            for name, text in step.defines.items()
+        )
+        return Launch(
+            label=label,
+            build=Build(
+                source=step.source, defines=defines, options=step.options, owner=self._owner
+            ),
+            kernel=step.kernel,
+            grid=_extent(step.grid, scope, f"{step.origin}.grid", least=0),
+            block=_extent(step.block, scope, f"{step.origin}.block", least=1),
+            shared_bytes=scope.count(step.shared_bytes, f"{step.origin}.shared_bytes"),
+            args=tuple(
+                self._tensors.get(text) or scope.value(text, f"{step.origin}.args")
+                for text in step.args
+            ),
+            constants={symbol: self._tensors[name] for symbol, name in step.constants.items()},
+        )
+
+    def _invoke(self, function: Function, scope: Scope, label: str | None) -> Invoke:
+        params = {name: scope[name] for name in function.wants if name in scope}
+        return Invoke(label=label, function=function, tensors=self._tensors, params=params)
+
+
+def _extent(texts: tuple[Expression, ...], scope: Scope, key: str, least: int) -> Extent:
+    x, y, z = (*(scope.count(text, key, least) for text in texts), 1, 1)[:3]
+    return (x, y, z)
+
+
+def _alias(theirs: Tensor, ours: Tensor, origin: str) -> Tensor:
+    if (theirs.dtype, theirs.size) != (ours.dtype, ours.size):
+        raise RefusedError(
+            f"{origin}: '{theirs.name}' is {theirs.dtype} of shape {theirs.shape}, "
+            f"but is bound to '{ours.name}', which is {ours.dtype} of shape {ours.shape}"
+        )
+    return Tensor(name=ours.name, dtype=ours.dtype, shape=theirs.shape, role=theirs.role)

@@ -1,0 +1,94 @@
+"""All the combinations of one command, without listing them."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from runner.records.expressions import NeedsDeviceError, Scalar, Scope
+from runner.records.files import Files
+from runner.records.job import JOB_VERSION, Job
+from runner.records.recipe import Recipe, Record
+from runner.records.settings import SETTING_KEYS, Options, Settings
+
+Point = tuple[int, ...]
+"""The index of a branch, then a position on each of its axes."""
+
+
+class Axis(Record, frozen=True):
+    """Parameters or settings that vary together. Each of `values` has one item for each key."""
+
+    keys: tuple[str, ...]
+    values: tuple[tuple[Scalar, ...], ...]
+
+
+class Branch(Record, frozen=True):
+    """The combinations that share a recipe. Keys that change the recipe make separate branches."""
+
+    recipe: Recipe
+    values: dict[str, Scalar]  # the parameters in use and the settings that no axis varies
+    axes: tuple[Axis, ...] = ()  # only those that the recipe uses
+    labels: dict[str, Scalar] = {}  # the swept keys, parameters aside, that chose this branch
+    data: str | None = None
+    baseline: str | None = None  # the workload's own variant
+
+    @property
+    def size(self) -> int:
+        return math.prod(len(axis.values) for axis in self.axes)
+
+    def varied(self, positions: Sequence[int]) -> dict[str, Scalar]:
+        return {
+            key: value
+            for axis, position in zip(self.axes, positions, strict=True)
+            for key, value in zip(axis.keys, axis.values[position], strict=True)
+        }
+
+
+class Space(Record, frozen=True):
+    """No two points give the same job on the same device."""
+
+    version: int
+    branches: tuple[Branch, ...]
+    options: Options = Options()
+
+    @property
+    def size(self) -> int:
+        return sum(branch.size for branch in self.branches)
+
+    def points(self) -> Iterator[Point]:
+        for index, branch in enumerate(self.branches):
+            yield from itertools.product([index], *(range(len(a.values)) for a in branch.axes))
+
+    def job(self, point: Point) -> Job:
+        branch = self.branches[point[0]]
+        varied = branch.varied(point[1:])
+        values = branch.values | varied
+        return Job(
+            version=JOB_VERSION,
+            recipe=branch.recipe,
+            params={key: value for key, value in values.items() if key not in SETTING_KEYS},
+            settings=Settings.among(values),
+            labels=branch.labels | {key: varied[key] for key in varied if key in SETTING_KEYS},
+            data=branch.data,
+        )
+
+    def broken_rule(self, point: Point) -> str | None:
+        """The first `require` rule that the point breaks. Rules on the device wait for a worker."""
+        branch = self.branches[point[0]]
+        program = branch.recipe.program
+        scope = Scope(branch.values | branch.varied(point[1:]), program.derived)
+        for rule in program.require:
+            try:
+                if not scope.value(rule, f"{program.origin}: require"):
+                    return rule
+            except NeedsDeviceError:
+                continue
+        return None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that is needed to run a sweep, whether it came from YAML or from the store."""
+
+    space: Space
+    files: Files

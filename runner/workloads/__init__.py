@@ -1,0 +1,1 @@
+"""The built-in references, file formats and library calls. Loaded by name, as users' are."""
