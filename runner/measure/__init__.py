@@ -1,0 +1,1 @@
+"""One job on one device: inputs, checks, sampling and the stream pipeline."""

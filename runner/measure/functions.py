@@ -1,0 +1,95 @@
+"""Loads and calls the Python functions that an experiment names."""
+
+import atexit
+import contextlib
+import importlib
+import importlib.util
+import shutil
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from runner.records.errors import CrashedError, RefusedError, RunError, SkippedError
+from runner.records.files import FileRef, Files
+from runner.records.job import fingerprint
+from runner.records.recipe import Function
+
+_modules: dict[tuple[FileRef, ...], ModuleType] = {}
+
+
+@cache
+def _root() -> Path:
+    """Files are laid out on disk because Triton, Numba and tracebacks read their source."""
+    root = Path(tempfile.mkdtemp(prefix="runner-python-"))
+    atexit.register(shutil.rmtree, root, ignore_errors=True)
+    return root
+
+
+def load_function(function: Function, files: Files) -> Callable[..., Any]:
+    if function.module:
+        module = importlib.import_module(function.module)
+    else:
+        if function.files not in _modules:
+            _modules[function.files] = _import_file(function.files, files)
+        module = _modules[function.files]
+    loaded: Callable[..., Any] = getattr(module, function.name)
+    return loaded
+
+
+def _import_file(group: tuple[FileRef, ...], files: Files) -> ModuleType:
+    folder = _root() / fingerprint(group)
+    files.lay_out(group, folder)
+    path = folder / group[0].path
+    _forget_local_imports()
+    sys.path.insert(0, str(path.parent))
+    spec = importlib.util.spec_from_file_location(f"experiment_{folder.name}", path)
+    if spec is None or spec.loader is None:
+        raise RefusedError(f"{group[0].path} is not a Python file")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _forget_local_imports() -> None:
+    """Two experiments may each have their own `shapes.py`."""
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if str(file).startswith(str(_root())) and not name.startswith("experiment_"):
+            del sys.modules[name]
+
+
+def call(function: Function, files: Files, values: Callable[[str], object]) -> Any:
+    """Calls it with `values(name)` for each name that it asks for."""
+    arguments: Mapping[str, object] = {name: values(name) for name in function.wants}
+    with blaming(function):
+        return load_function(function, files)(**arguments)
+
+
+@contextlib.contextmanager
+def blaming(function: Function) -> Iterator[None]:
+    """Whatever the function raises costs only this run."""
+    try:
+        yield
+    except (RunError, RefusedError):
+        raise
+    except ModuleNotFoundError as error:
+        missing = f"needs the Python package '{error.name}', which is not installed"
+        raise SkippedError(missing if error.name else str(error)) from None
+    except (ImportError, NotImplementedError) as error:
+        raise SkippedError(str(error) or describe(function, error)) from None
+    except (Exception, SystemExit) as error:
+        raise CrashedError(describe(function, error)) from None
+
+
+def describe(function: Function, error: BaseException) -> str:
+    """The exception, and the last line of the function's own files that led to it."""
+    names = {Path(file.path).name for file in function.files}
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename).name in names]
+    place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
+    detail = f": {error}" if str(error) else ""
+    return f"{function.origin}: {function.name}() raised {type(error).__name__}{place}{detail}"

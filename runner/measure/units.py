@@ -1,0 +1,24 @@
+"""The compilations that a schedule needs."""
+
+from runner.devices.binary import Unit
+from runner.records.schedule import Build, Launch, Schedule
+from runner.records.settings import Settings
+
+
+def units_of(schedule: Schedule, settings: Settings) -> dict[Build, Unit]:
+    groups: dict[Build, list[Launch]] = {}
+    for action in schedule.actions:
+        if isinstance(action, Launch):
+            groups.setdefault(action.build, []).append(action)
+    return {
+        build: Unit(
+            source=build.source,
+            kernels=tuple(sorted({launch.kernel for launch in launches})),
+            defines=build.defines,
+            options=build.options,
+            symbols=tuple(sorted({symbol for launch in launches for symbol in launch.constants})),
+            compiler=settings.compiler,
+            sanitize=settings.sanitize,
+        )
+        for build, launches in groups.items()
+    }
