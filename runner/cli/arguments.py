@@ -1,0 +1,99 @@
+"""Finds the command among the arguments, and reads them with its flags in any position."""
+
+import argparse
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from runner.cli.commands import COMMANDS, PROGRAM, SWEEP, Command, Entry
+from runner.records.errors import RefusedError, nearest
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise RefusedError(f"{message}\nSee '{self.prog} --help'.")
+
+
+def parse(argv: Sequence[str]) -> tuple[Command, argparse.Namespace]:
+    name, rest = _split(list(argv))
+    entry = COMMANDS[name] if name else SWEEP
+    command = entry.load()
+    parser = _parser(name, entry)
+    command.configure(parser)
+    _add_shared_flags(parser)
+    arguments, unknown = parser.parse_known_intermixed_args(rest)
+    if unknown:
+        parser.error(_unknown(unknown, parser))
+    arguments.command_line = f"{PROGRAM} {shlex.join(argv)}".rstrip()
+    return command, arguments
+
+
+def add_config_dir(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--config-dir", "-cd", metavar="DIR", help="a conf folder that adds to the packaged one"
+    )
+
+
+def positive(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and 0 < int(text) < 2**63):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a positive whole number")
+    return int(text)
+
+
+def _parser(name: str | None, entry: Entry) -> _Parser:
+    return _Parser(
+        prog=f"{PROGRAM} {name}" if name else PROGRAM,
+        description=entry.summary[0].upper() + entry.summary[1:].removesuffix(".") + ".",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+
+
+def _add_shared_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--db", metavar="PATH_OR_URL", help="the store (default: RUNNER_DB, or ./experiments.db)"
+    )
+    parser.add_argument(
+        "--format",
+        choices=("table", "csv", "json"),
+        default="table",
+        help="how results are printed (default: table)",
+    )
+
+
+def _split(argv: list[str]) -> tuple[str | None, list[str]]:
+    """The command's name, or None for a sweep, and the other arguments."""
+    if argv[:1] == ["help"]:
+        return _split([*argv[1:], "--help"])
+    for position, word in enumerate(argv):
+        if word.startswith("-") or (position and _takes_value(argv[position - 1])):
+            continue
+        if word in COMMANDS:
+            return word, argv[:position] + argv[position + 1 :]
+        if word.replace("-", "_").isidentifier() and position == 0:
+            raise RefusedError(_unknown_command(word))
+        if not word.isidentifier():
+            break
+    return None, argv
+
+
+def _takes_value(word: str) -> bool:
+    return word in ("--db", "--format", "--config-dir", "-cd", "--config-name", "-cn")
+
+
+def _unknown_command(word: str) -> str:
+    if Path(f"{word}.yaml").is_file():
+        return f"'{word}' is not a command. To run that experiment: {PROGRAM} {word}.yaml"
+    return (
+        f"'{word}' is not a command. {nearest(word, COMMANDS)}\n"
+        f"A sweep takes FILE.yaml and KEY=VALUE arguments: see '{PROGRAM} --help'."
+    )
+
+
+def _unknown(words: list[str], parser: argparse.ArgumentParser) -> str:
+    flag = next((word.partition("=")[0] for word in words if word.startswith("-")), None)
+    if flag is None:
+        return f"unexpected argument '{words[0]}'. Quote an argument that holds spaces."
+    flags = [name for name in parser._option_string_actions if name.startswith("--")]
+    return f"unknown flag '{flag}'. {nearest(flag, flags)}"

@@ -1,0 +1,44 @@
+"""Runs one command, and turns each way that it can end into an exit status."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from runner.cli.arguments import parse
+from runner.cli.commands import INTERRUPTED, PIPE_CLOSED, REFUSED
+from runner.cli.output import say
+from runner.records.errors import RefusedError, RunError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return _run(sys.argv[1:] if argv is None else argv)
+    except KeyboardInterrupt:
+        say("interrupted")
+        return INTERRUPTED
+    except (RefusedError, RunError) as error:
+        say(f"error: {error}")
+        return REFUSED
+    except BrokenPipeError:
+        _discard_output()
+        return PIPE_CLOSED
+    except OSError as error:
+        _discard_output()
+        say(f"error: {error}")
+        return REFUSED
+
+
+def _run(argv: Sequence[str]) -> int:
+    try:
+        command, arguments = parse(argv)
+        return command.run(arguments)
+    finally:
+        sys.stdout.flush()  # here, a failure can still be reported
+
+
+def _discard_output() -> None:
+    """Or Python would fail again, aloud, when it flushes on its way out."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,39 @@
+"""Results go to standard output, and everything else to standard error."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Sequence
+
+from runner.report.formats import write_csv, write_json
+from runner.report.table import Screen
+from runner.report.text import inert
+
+
+def say(text: str) -> None:
+    try:
+        print(inert(text), file=sys.stderr, flush=True)
+    except BrokenPipeError:  # nobody is listening, which is no reason to abandon a sweep
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+
+
+def emit(
+    form: str,
+    names: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    lay_out: Callable[[Screen], Iterable[str]],
+) -> None:
+    """Prints the rows as CSV or JSON, or else the lines that `lay_out` makes."""
+    if form == "json":
+        write_json(names, rows, sys.stdout)
+    elif form == "csv":
+        write_csv(names, rows, sys.stdout)
+    else:
+        sys.stdout.writelines(f"{line}\n" for line in lay_out(_screen()))
+
+
+def _screen() -> Screen:
+    if not sys.stdout.isatty():
+        return Screen()
+    colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return Screen(width=shutil.get_terminal_size().columns, colour=colour)

@@ -1,0 +1,114 @@
+"""The command without a name: plan a sweep, run it, and print its table."""
+
+from argparse import Action, ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from runner.cli.arguments import add_config_dir
+from runner.cli.commands import COMMANDS, FAILED, INTERRUPTED, OK, PROGRAM
+from runner.cli.output import emit, say
+from runner.records.result import Summary
+from runner.records.run import FAILURES
+from runner.report.jobs import JOB_COLUMNS, job_rows, jobs_table
+from runner.report.results import SWEEP_COLUMNS, sweep_rows, sweep_table
+from runner.report.text import counted, inert
+
+if TYPE_CHECKING:
+    from runner.plan import Request
+
+_COMMAND_LINES = "\n".join(f"  {name:<9}{entry.summary}" for name, entry in COMMANDS.items())
+_EPILOG = f"""\
+keys, beside each workload's own parameters:
+  workload=, variant=, experiment=   what to run; 'list' names them
+  preset=small|standard|large        the size of the problem
+  device=auto|cuda|cpu               where to run; cpu needs no GPU
+  streams=N                          time transfers too, overlapped on N streams
+  data=DIR, seed=N                   read the inputs, or generate other ones
+  sanitize=true                      look for races and stray accesses
+  timeout=SECONDS, save=DIR          limit each launch; keep the outputs
+
+commands (each has its own --help):
+{_COMMAND_LINES}
+
+examples:
+  {PROGRAM} variant=tiled tile=16,32 -m
+  {PROGRAM} experiment=conv2d preset=small
+  {PROGRAM} new saxpy
+  {PROGRAM} saxpy.yaml block=64,128,256 -m
+  {PROGRAM} sql "SELECT variant, tile, median_ms FROM results"
+
+exit status: 0 no run failed; 1 some run failed, or all were skipped;
+2 the request was refused; 130 interrupted"""
+
+
+class _Version(Action):
+    """argparse's own would look the version up at every start."""
+
+    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> None:
+        from importlib import metadata
+
+        try:
+            print(f"runner {metadata.version('cuda-kernel-runner')}")
+        except metadata.PackageNotFoundError:
+            print("runner (a source tree that is not installed)")
+        parser.exit()
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.usage = (
+        f"{PROGRAM} [FILE.yaml] [KEY=VALUE[,VALUE...] ...] [-m] [options]\n"
+        f"       {PROGRAM} COMMAND ..."
+    )
+    parser.epilog = _EPILOG
+    add = parser.add_argument
+    add("overrides", nargs="*", metavar="KEY=VALUE", help="Hydra overrides, and an experiment file")
+    add("-m", "--multirun", action="store_true", help="run every combination of the listed values")
+    add("--dry-run", action="store_true", help="list the jobs and run nothing")
+    add("--cfg", "-c", choices=["job"], help="print the composed configuration and run nothing")
+    add_config_dir(parser)
+    add("--config-name", "-cn", metavar="NAME", help="the primary file, in place of config.yaml")
+    add("--version", action=_Version, nargs=0, help="print the version")
+
+
+def run(arguments: Namespace) -> int:
+    from runner import api, plan
+    from runner.cli.progress import Narrator
+
+    request = plan.Request(
+        overrides=tuple(arguments.overrides),
+        multirun=arguments.multirun,
+        config_dir=arguments.config_dir,
+        config_name=arguments.config_name,
+    )
+    if arguments.cfg:
+        print(inert(plan.config_text(request)).rstrip("\n"))
+        return OK
+    if arguments.dry_run:
+        return _list_jobs(request, arguments.format)
+    with Narrator() as narrator:
+        summary = api.run_sweep(request, arguments.db, arguments.command_line, narrator)
+    return conclude(summary, arguments.format)
+
+
+def conclude(summary: Summary, form: str) -> int:
+    """Prints a sweep's results, and returns its exit status."""
+    emit(
+        form,
+        SWEEP_COLUMNS,
+        sweep_rows(summary),
+        lambda screen: sweep_table(summary, screen) if summary.results else [],
+    )
+    if summary.interrupted:
+        say(f"interrupted: sweep {summary.sweep_id} keeps {counted(len(summary.results), 'run')}")
+        return INTERRUPTED
+    statuses = {result.status for result in summary.results}
+    return FAILED if statuses & FAILURES or statuses <= {"skipped"} else OK
+
+
+def _list_jobs(request: "Request", form: str) -> int:
+    from runner import api
+    from runner.cli.progress import Narrator
+
+    jobs = list(api.dry_run(request, Narrator()))
+    emit(form, JOB_COLUMNS, job_rows(jobs), lambda screen: jobs_table(jobs, screen))
+    say(f"{counted(len(jobs), 'job')}; nothing was run")
+    return OK

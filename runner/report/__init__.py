@@ -1,0 +1,1 @@
+"""Records in, text out: terminal tables, CSV and JSON."""

@@ -1,0 +1,80 @@
+"""Which runs compare with which: speed-ups and winners."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from runner.records.result import Result
+
+
+@dataclass(frozen=True)
+class Speedup:
+    factor: float
+    over: Result
+    of_baseline: bool  # False: `over` is merely the first `ok` run of the problem
+
+
+def speedups(results: Sequence[Result], baselines: Mapping[str, str]) -> dict[int, Speedup]:
+    """By run. `baselines` names each workload's baseline variant."""
+    found: dict[int, Speedup] = {}
+    timed = (result for result in results if result.median_ms)
+    for runs in _groups(timed, lambda result: result.problem_hash):
+        among = _compare(runs, baselines.get(runs[0].workload))
+        # A baseline swept alone over streams or devices would only be compared with itself.
+        if len(runs) > 1 and all(each.over.run_id == run_id for run_id, each in among.items()):
+            among = _compare(runs, None)
+        found |= among
+    return found
+
+
+def winners(results: Sequence[Result]) -> list[Result]:
+    """The fastest `ok` run of each contest that had more than one."""
+    contests = _groups(
+        (result for result in results if result.status == "ok" and result.median_ms),
+        lambda r: (r.problem_hash, r.device_name, r.timed, r.cache, r.precision),
+    )
+    return [min(runs, key=_median_ms) for runs in contests if len(runs) > 1]
+
+
+def _groups(results: Iterable[Result], key: Callable[[Result], Hashable]) -> list[list[Result]]:
+    groups = defaultdict(list)
+    for result in results:
+        groups[key(result)].append(result)
+    return list(groups.values())
+
+
+def _median_ms(result: Result) -> float:
+    return result.median_ms or 0.0
+
+
+def _method(result: Result) -> tuple[object, ...]:
+    """How a run was timed, with what matters most to a comparison first."""
+    return (result.device_name, result.timed, result.cache, result.streams)
+
+
+def _comparable(one: Result, other: Result) -> bool:
+    """A GPU's time without its transfers says nothing of one with them."""
+    return one.timed == other.timed or "cpu" in (one.device, other.device)
+
+
+def _compare(runs: list[Result], baseline: str | None) -> dict[int, Speedup]:
+    right = [run for run in runs if run.status == "ok"]
+    of_baseline = _groups((run for run in right if run.variant == baseline), _method)
+    fastest = [min(alike, key=_median_ms) for alike in of_baseline]
+    firsts = [alike[0] for alike in _groups(right, _method)]
+    found = {}
+    for alike in _groups(runs, _method):
+        closest = _closest(alike[0], fastest)
+        if over := closest or next((run for run in firsts if _comparable(run, alike[0])), None):
+            for run in alike:
+                factor = _median_ms(over) / _median_ms(run)
+                found[run.run_id] = Speedup(factor, over, of_baseline=closest is not None)
+    return found
+
+
+def _closest(run: Result, candidates: list[Result]) -> Result | None:
+    def distance(other: Result) -> tuple[list[bool], float]:
+        differences = [a != b for a, b in zip(_method(run), _method(other), strict=True)]
+        return differences, _median_ms(other)
+
+    return min((c for c in candidates if _comparable(c, run)), key=distance, default=None)

@@ -1,0 +1,173 @@
+"""Lays out columns for a terminal or a pipe.
+
+Rich's own tables cut numbers that do not fit, and take seconds for ten thousand rows.
+"""
+
+import itertools
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from rich.cells import cell_len
+from rich.style import Style
+
+from runner.report.text import inert, listed, text_of
+
+NARROWEST_PROSE = 24  # below this, wrapped text is harder to read than a second table
+
+
+@dataclass(frozen=True)
+class Screen:
+    width: int | None = None  # None for a pipe, which gets every row whole on one line
+    colour: bool = False
+
+    def styled(self, text: str, style: str) -> str:
+        return Style.parse(style).render(text) if self.colour and style else text
+
+    def paragraph(self, text: str, indent: str = "") -> list[str]:
+        return _wrap(inert(text), self.width, indent)
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    cells: Sequence[str]
+    right: bool = False
+    prose: bool = False  # may be wrapped between words
+    spare: int = 0  # where the screen is too narrow, the highest are left out first; 0 never is
+    styles: Sequence[str] = ()  # one for each cell, if any
+
+
+def column_of(title: str, values: Sequence[object], prose: bool = False) -> Column:
+    numeric = all(value is None or type(value) in (int, float) for value in values)
+    cells = [text_of(value) for value in values]
+    return Column(title, cells, right=numeric, prose=prose and not numeric)
+
+
+def filled(columns: Iterable[Column]) -> list[Column]:
+    return [column for column in columns if any(column.cells)]
+
+
+def fits(columns: Sequence[Column], screen: Screen) -> bool:
+    return _fits([_measure(column) for column in columns], screen)
+
+
+def table(columns: Sequence[Column], screen: Screen) -> list[str]:
+    """Too wide a table loses its spare columns or, if that is not enough, continues below."""
+    measured = [_measure(column) for column in columns]
+    kept, left_out = _without_spares(measured, screen)
+    lines: list[str] = []
+    for panel in _panels(kept, screen):
+        lines += ["", *_lines(panel, screen)]
+    if left_out:
+        note = f"Too narrow for {listed(left_out)}: widen the terminal, or pipe the output."
+        lines += [screen.styled(line, "dim") for line in screen.paragraph(note)]
+    return lines[1:]
+
+
+def fields(pairs: Iterable[tuple[str, object]], screen: Screen) -> list[str]:
+    """Indented names and values, leaving out those with no value."""
+    texts = [(inert(name), inert(text)) for name, value in pairs if (text := text_of(value))]
+    width = max((cell_len(name) for name, _ in texts), default=0)
+    indent = " " * (width + 4)
+    room = screen.width and max(screen.width - len(indent), NARROWEST_PROSE)
+    lines = []
+    for name, text in texts:
+        first, *rest = _wrap(text, room)
+        lines.append(f"  {screen.styled(name, 'dim')}{indent[cell_len(name) + 2 :]}{first}")
+        lines += [indent + line for line in rest]
+    return lines
+
+
+@dataclass(frozen=True)
+class _Measured:
+    column: Column
+    width: int  # with no line wrapped
+    least: int
+
+
+def _length(text: str) -> int:
+    return len(text) if text.isascii() else cell_len(text)
+
+
+def _wrap(text: str, width: int | None, indent: str = "") -> list[str]:
+    lines = []
+    for line in text.split("\n"):
+        if width is None or _length(line) <= width:
+            lines.append(line)
+        else:
+            lines += textwrap.wrap(
+                line,
+                width,
+                subsequent_indent=indent,
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+    return lines or [""]
+
+
+def _measure(column: Column) -> _Measured:
+    title, *cells = (inert(text).expandtabs(4) for text in (column.title, *column.cells))
+    texts = {title, *cells}
+    least = width = max(_length(line) for text in texts for line in text.split("\n"))
+    if column.prose and width > NARROWEST_PROSE:
+        least = max([NARROWEST_PROSE, *(_length(word) for text in texts for word in text.split())])
+    return _Measured(replace(column, title=title, cells=cells), width, least)
+
+
+def _fits(columns: Sequence[_Measured], screen: Screen) -> bool:
+    return screen.width is None or sum(each.least + 1 for each in columns) - 1 <= screen.width
+
+
+def _without_spares(columns: list[_Measured], screen: Screen) -> tuple[list[_Measured], list[str]]:
+    for limit in sorted({0, *(each.column.spare for each in columns)}, reverse=True):
+        kept = [each for each in columns if each.column.spare <= limit]
+        if _fits(kept, screen):
+            return kept, [each.column.title for each in columns if each.column.spare > limit]
+    return columns, []
+
+
+def _panels(columns: list[_Measured], screen: Screen) -> Iterator[list[_Measured]]:
+    """Each begins with the first column, which tells the rows apart."""
+    panel = columns[:2]
+    for each in columns[2:]:
+        if not _fits([*panel, each], screen):
+            yield panel
+            panel = columns[:1]
+        panel.append(each)
+    if panel:
+        yield panel
+
+
+def _spacing(columns: list[_Measured], screen: Screen) -> tuple[list[int], str]:
+    """Each column's width, and the gap between two."""
+    if screen.width is None:
+        return [each.width for each in columns], "  "
+    widths = [each.least for each in columns]
+    gap = "  " if sum(widths) + 2 * (len(columns) - 1) <= screen.width else " "
+    room = max(screen.width - sum(widths) - len(gap) * (len(columns) - 1), 0)
+    for index in sorted(range(len(columns)), key=lambda index: columns[index].width):
+        extra = min(room, columns[index].width - widths[index])
+        widths[index] += extra
+        room -= extra
+    return widths, gap
+
+
+def _lines(panel: list[_Measured], screen: Screen) -> Iterator[str]:
+    widths, gap = _spacing(panel, screen)
+    blanks = [" " * width for width in widths]
+    laid = [_cells(each.column, width, screen) for each, width in zip(panel, widths, strict=True)]
+    for row in zip(*laid, strict=True):
+        for parts in itertools.zip_longest(*row):
+            yield gap.join(p or blank for p, blank in zip(parts, blanks, strict=True)).rstrip()
+
+
+def _cells(column: Column, width: int, screen: Screen) -> Iterator[list[str]]:
+    def padded(line: str, style: str) -> str:
+        space, text = " " * (width - _length(line)), screen.styled(line, style)
+        return space + text if column.right else text + space
+
+    yield [padded(line, "bold") for line in _wrap(column.title, width)]
+    yield [padded("-" * width if column.title else "", "dim")]
+    for cell, style in itertools.zip_longest(column.cells, column.styles, fillvalue=""):
+        yield [padded(line, style) for line in _wrap(cell, width)]
