@@ -1,0 +1,74 @@
+"""What the macros of a source may expand to, under any of their definitions."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from runner.devices.source.text import WORD, Text, words_in
+
+ATTRIBUTES = frozenset(
+    b"__align__ __attribute__ __declspec __launch_bounds__ __cluster_dims__ __maxnreg__ "
+    b"__block_size__ alignas _Pragma".split()
+)
+DEVICE_QUALIFIERS = frozenset(b"__global__ __device__ __constant__ __shared__ __managed__".split())
+QUALIFIERS = DEVICE_QUALIFIERS | frozenset(
+    b"__host__ __forceinline__ __noinline__ __inline__ __inline_hint__ __forceinline __restrict__ "
+    b"__restrict __grid_constant__ __cdecl __stdcall".split()
+)
+_SPECIFIERS = frozenset(b"static inline constexpr extern".split())
+_DEFINITION = re.compile(rb"(\w+)(\([^)]*\))?\s*(.*)", re.DOTALL)
+_PARENTHESISED = re.compile(rb"\(.*\)")
+_PASTED = re.compile(rb"\b(\w+)\s*##|##\s*(?=(\w+))")
+
+
+class Macros:
+    def __init__(self, texts: Iterable[Text]) -> None:
+        self._bodies: dict[bytes, list[bytes]] = defaultdict(list)
+        self._words: dict[bytes, set[bytes]] = defaultdict(set)
+        self.with_arguments: set[bytes] = set()
+        for directive in (each for text in texts for each in text.directives):
+            if directive.keyword == b"define" and (match := _DEFINITION.match(directive.argument)):
+                name, parameters, body = match.groups()
+                self._bodies[name].append(body)
+                self._words[name] |= words_in(body) - words_in(parameters or b"")
+                if parameters:
+                    self.with_arguments.add(name)
+
+    def __contains__(self, name: bytes) -> bool:
+        return name in self._bodies
+
+    def expand(self, words: Iterable[bytes]) -> frozenset[bytes]:
+        """The words, and all that the macros among them can bring in."""
+        found = set(words)
+        waiting = list(found)
+        while waiting:
+            new = self._words.get(waiting.pop(), set()) - found
+            found |= new
+            waiting += new
+        return frozenset(found)
+
+    def bodies(self, words: Iterable[bytes]) -> bytes:
+        return b"\n".join(body for word in words for body in self._bodies.get(word, ()))
+
+    def pasted(self, words: Iterable[bytes]) -> frozenset[bytes]:
+        """The pieces from which these macros make names with ##."""
+        return frozenset(a or b for a, b in _PASTED.findall(self.bodies(words)))
+
+    def is_qualifier(self, name: bytes) -> bool:
+        """Whether it only ever stands for such words as `__device__ inline`, or for nothing."""
+        bodies = self.bodies(self.expand([name])).splitlines()
+        words = {word for body in bodies for word in _PARENTHESISED.sub(b" ", body).split()}
+        words -= {b'""'}
+        known = QUALIFIERS | ATTRIBUTES | _SPECIFIERS
+        only_brackets = any(body.startswith(b"(") for body in bodies)
+        return name in self and not only_brackets and all(w in known or w in self for w in words)
+
+    def is_complete(self, name: bytes, seen: frozenset[bytes] = frozenset()) -> bool:
+        """Whether it stamps out whole declarations, and so needs no semicolon after it."""
+        for body in self._bodies.get(name, ()):
+            first = WORD.match(body)
+            if body.endswith((b";", b"}")) and not body.startswith(b"{"):
+                return True
+            if first and first[0] not in seen and self.is_complete(first[0], seen | {name}):
+                return True
+        return False

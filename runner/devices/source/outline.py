@@ -1,0 +1,216 @@
+"""The declarations of a file, each with the names that it declares and those that it uses."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+import tree_sitter_cuda
+from tree_sitter import Language, Node, Parser
+
+from runner.devices.source.macros import DEVICE_QUALIFIERS, Macros
+from runner.devices.source.skeleton import Skeleton
+from runner.devices.source.text import Span, Text, words_in
+
+_LANGUAGE = Language(tree_sitter_cuda.language())
+_CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
+_NAMES = ("identifier", "field_identifier", "type_identifier", "namespace_identifier")
+_UNCALLED = ("operator_name", "operator_cast", "destructor_name")
+_CONSTANT = frozenset({b"const", b"constexpr", b"consteval"})
+_HOST_NAMESPACES = frozenset(
+    b"boost chrono chrono_literals cv filesystem literals placeholders string_literals "
+    b"this_thread".split()
+)
+_CALL = re.compile(rb"(?<![\w$])([A-Za-z_$][\w$]*)\s*(?:<[^<>;(){}]*>\s*)?\(")
+_MAX_NESTING = 64
+
+
+class Need(Enum):
+    """When device code needs a declaration."""
+
+    ALWAYS = auto()
+    IF_NAMED = auto()
+    IF_CALLED = auto()
+    IF_HARMLESS = auto()  # it cannot be called by name: an operator, or what a macro stamps out
+    NEVER = auto()
+
+
+@dataclass(frozen=True)
+class Item:
+    span: Span
+    need: Need
+    names: frozenset[bytes] = frozenset()
+    code: bytes = b""  # its own, without that of its members
+    members: tuple["Item", ...] = ()  # a class's functions
+    body: Span | None = None  # set where the declaration must stay even if its definition goes
+    kernel: str | None = None  # a kernel's full name
+    template: bool = False
+    defined: bool = False
+
+
+def calls_in(code: bytes) -> frozenset[bytes]:
+    return frozenset(_CALL.findall(code))
+
+
+def outline_of(text: Text, skeleton: Skeleton, macros: Macros) -> tuple[Item, ...]:
+    root = Parser(_LANGUAGE).parse(skeleton.code).root_node
+    reader = _Reader(text.code, skeleton, macros)
+    if root.is_error:
+        return (Item((0, len(text.code)), Need.ALWAYS, code=text.code),)
+    return tuple(reader.items(root.children, 0, ()))
+
+
+class _Reader:
+    def __init__(self, code: bytes, skeleton: Skeleton, macros: Macros) -> None:
+        self._code = code
+        self._skeleton = skeleton.code
+        self._stamp_ends = {end for _, end in skeleton.stamps}
+        self._macros = macros
+
+    def items(self, nodes: list[Node], start: int, scope: tuple[bytes, ...]) -> Iterator[Item]:
+        """Each item begins where the last one ended, so that it has its hidden qualifiers."""
+        sure = True
+        for node in nodes:
+            span, start = (start, node.end_byte), node.end_byte
+            body = node.child_by_field_name("body")
+            if body and body.type == "declaration_list" and len(scope) < _MAX_NESTING:
+                name = node.child_by_field_name("name")
+                inner = (*scope, self._text(name) if name else b"")
+                yield from self.items(body.children[1:-1], body.start_byte + 1, inner)
+            elif sure:
+                yield self._item(node, span, scope)
+            else:
+                yield replace(self._item(node, span, scope), need=Need.ALWAYS)
+            sure = not node.has_error or self._text(node).endswith((b";", b"}"))
+
+    def _item(self, outer: Node, span: Span, scope: tuple[bytes, ...]) -> Item:
+        node = _unwrapped(outer)
+        item = Item(span, Need.ALWAYS, code=self._code[span[0] : span[1]])
+        if _function_name(node):
+            item = self._function(item, node, scope)
+        elif span[1] in self._stamp_ends or self._is_macro_call(node):
+            on_device = self._macros.expand(words_in(item.code)) & DEVICE_QUALIFIERS
+            return item if on_device else replace(item, need=Need.IF_HARMLESS)
+        elif node.type == "using_declaration" and b"namespace" in words_in(item.code):
+            return (
+                replace(item, need=Need.NEVER) if words_in(item.code) & _HOST_NAMESPACES else item
+            )
+        elif names := frozenset(self._declared(node)):
+            item = self._data(replace(item, names=names), node)
+        return replace(item, need=Need.ALWAYS) if outer.has_error else item
+
+    def _function(self, item: Item, node: Node, scope: tuple[bytes, ...]) -> Item:
+        declared = _function_name(node)
+        assert declared
+        name = _last_name(declared)
+        head = self._macros.expand(words_in(self._code[item.span[0] : declared.start_byte]))
+        body = node.child_by_field_name("body")
+        item = replace(item, names=frozenset({self._text(name)}), template=b"template" in head)
+        if b"__global__" in head and declared.type != "template_function":
+            path = b"::".join(filter(None, (*scope, self._text(declared))))
+            item = replace(item, kernel=path.decode(errors="replace"), defined=body is not None)
+        by_macro = node.child_by_field_name("type") is None and (
+            self._text(name) in self._macros or b"threadIdx" in item.code
+        )
+        constant = body is None and head & _CONSTANT  # `const int n(m);` reads as a function
+        if head & (DEVICE_QUALIFIERS | {b"constexpr", b"consteval"}) or by_macro:
+            return item
+        if name.type in _UNCALLED:
+            return replace(item, need=Need.NEVER)
+        return replace(item, need=Need.IF_NAMED if constant else Need.IF_CALLED)
+
+    def _data(self, item: Item, node: Node) -> Item:
+        """A type, an alias or a variable."""
+        kind = node if node.type in _CLASSES else node.child_by_field_name("type")
+        body = kind.child_by_field_name("body") if kind else None
+        head_end = body.start_byte if body else item.span[1]
+        head = self._macros.expand(words_in(self._code[item.span[0] : head_end].split(b"=")[0]))
+        if body and body.type == "field_declaration_list":
+            item = self._with_members(item, body)
+        if head & DEVICE_QUALIFIERS:
+            return item
+        plain = kind is None or kind.type in ("primitive_type", "sized_type_specifier")
+        if node.type == "declaration" and not (body or plain or head & _CONSTANT):
+            return replace(item, need=Need.NEVER)  # it may share its name with a kernel's variable
+        return replace(item, need=Need.IF_NAMED)
+
+    def _with_members(self, item: Item, body: Node) -> Item:
+        members: list[Item] = []
+        for previous, outer in zip(body.children, body.children[1:], strict=False):
+            node = _unwrapped(outer)
+            if _function_name(node) and not body.has_error:
+                span = (previous.end_byte, outer.end_byte)
+                member = Item(span, Need.ALWAYS, code=self._code[span[0] : span[1]])
+                members.append(self._member(self._function(member, node, ()), node))
+        edges = [item.span[0], *(edge for each in members for edge in each.span), item.span[1]]
+        own = b" ".join(self._code[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+        return replace(item, code=own, members=tuple(members))
+
+    def _member(self, member: Item, node: Node) -> Item:
+        """Constructors and the like shape their class, so only their definitions may go."""
+        special = node.child_by_field_name("type") is None or words_in(member.code) & {
+            *(b"virtual", b"override", b"default", b"delete")
+        }
+        if member.need is Need.ALWAYS or not special:
+            return member
+        parts = [
+            c for c in node.children if c.type in ("field_initializer_list", "compound_statement")
+        ]
+        if not parts:
+            return replace(member, need=Need.ALWAYS)
+        return replace(member, need=Need.IF_HARMLESS, body=(parts[0].start_byte, node.end_byte))
+
+    def _declared(self, node: Node) -> Iterator[bytes]:
+        kind = node.child_by_field_name("type") if node.type != "alias_declaration" else None
+        for part in (node, kind):
+            if part is None or not (part is node or part.type.endswith("_specifier")):
+                continue
+            body = part.child_by_field_name("body")
+            if (name := part.child_by_field_name("name")) and (part is node or body):
+                yield from words_in(self._text(name))
+            if body and body.type == "enumerator_list":
+                yield from words_in(self._code[body.start_byte : body.end_byte])
+        for declarator in node.children_by_field_name("declarator"):
+            yield self._text(_last_name(_innermost(declarator)[-1]))
+        if node.type == "using_declaration":
+            yield self._text(_last_name(node.named_children[-1]))
+
+    def _is_macro_call(self, node: Node) -> bool:
+        declarator = node.child_by_field_name("declarator")
+        in_brackets = declarator is not None and declarator.type == "parenthesized_declarator"
+        return node.type == "expression_statement" or (node.type == "declaration" and in_brackets)
+
+    def _text(self, node: Node) -> bytes:
+        return self._skeleton[node.start_byte : node.end_byte]
+
+
+def _unwrapped(node: Node) -> Node:
+    while node.type in ("template_declaration", "linkage_specification", "friend_declaration"):
+        if not node.named_children:
+            break
+        node = node.named_children[-1]
+    return node
+
+
+def _innermost(node: Node) -> list[Node]:
+    """The declarators within one another, down to the declared name."""
+    chain = [node]
+    while node.type.endswith("declarator") and node.named_children:
+        node = node.child_by_field_name("declarator") or node.named_children[-1]
+        chain.append(node)
+    return chain
+
+
+def _function_name(node: Node) -> Node | None:
+    declarator = node.child_by_field_name("declarator")
+    if declarator is None or node.type == "type_definition":
+        return None
+    *around, name = _innermost(declarator)
+    is_function = bool(around) and around[-1].type == "function_declarator"
+    return name if is_function or node.type == "function_definition" else None
+
+
+def _last_name(node: Node) -> Node:
+    while node.type not in _NAMES and (inner := node.child_by_field_name("name")):
+        node = inner
+    return node

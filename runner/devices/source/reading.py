@@ -1,0 +1,16 @@
+"""The way in to parsed sources, which keeps the parser unloaded until a compilation needs it."""
+
+from typing import TYPE_CHECKING
+
+from runner.devices.binary import Unit
+from runner.records.files import Files
+
+if TYPE_CHECKING:
+    from runner.devices.source.program import Program
+
+
+def read_program(unit: Unit, files: Files) -> "Program":
+    from runner.devices.source.program import Saved, program_of
+
+    contents = tuple((file.path, files.read(file)) for file in unit.source.files)
+    return program_of(Saved(contents, unit.source.include_dirs))
