@@ -1,7 +1,10 @@
 """Runs as they come back from the store."""
 
+from collections.abc import Iterator
+
 from msgspec import Struct
 
+from runner.records.device import DeviceInfo
 from runner.records.errors import Status
 from runner.records.expressions import Scalar
 
@@ -65,3 +68,43 @@ class Summary(Struct, frozen=True, kw_only=True):
     baselines: dict[str, str] = {}  # for each workload, the variant that speed-ups compare with
     metrics: dict[int, dict[str, float]] = {}  # by run
     interrupted: bool = False
+
+
+class SweepRow(Struct, frozen=True, kw_only=True):
+    """A row of the `sweeps` view."""
+
+    sweep_id: int
+    name: str | None
+    started_at: str
+    finished_at: str | None
+    command: str
+    host: str
+    git_commit: str | None
+    git_dirty: bool | None
+    versions: dict[str, str]
+    imported: bool
+
+
+class SourceText(Struct, frozen=True, kw_only=True):
+    """A row of the `sources` view. Two steps of one run may each have a file of the same path."""
+
+    path: str
+    text: str | None
+
+
+class RunDetails(Struct, frozen=True, kw_only=True):
+    """All that the store knows of one run."""
+
+    result: Result
+    samples_ms: tuple[float, ...]
+    metrics: dict[str, float]
+    sources: tuple[SourceText, ...]
+    device: DeviceInfo
+    sweep: SweepRow
+
+
+class Rows(Struct, frozen=True, kw_only=True):
+    """The answer to a user's query. `rows` can be read once, while the store is open."""
+
+    columns: tuple[str, ...]
+    rows: Iterator[tuple[object, ...]]

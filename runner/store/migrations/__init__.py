@@ -1,0 +1,1 @@
+"""Alembic's scripts, which bring a store of any released format up to date."""

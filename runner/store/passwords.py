@@ -1,0 +1,23 @@
+"""Keeps the passwords of URLs out of all that is printed or stored."""
+
+import re
+from urllib.parse import unquote
+
+_IN_QUERY = re.compile(r"(?<=[?&])((?:ssl)?password)=([^&]*)&?")
+# Up to the last @, since people paste passwords without percent-encoding them.
+_BEFORE_HOST = re.compile(r"(://[^:/]*):(.*)@", re.DOTALL)
+_URL_IN_TEXT = re.compile(r"://[^\s]+")
+
+
+def split_passwords(url: str) -> tuple[str, dict[str, str]]:
+    """The URL without its passwords, and those by the names that libpq gives them."""
+    passwords = {name: unquote(value) for name, value in _IN_QUERY.findall(url)}
+    url = _IN_QUERY.sub("", url).rstrip("?&")
+    if found := _BEFORE_HOST.search(url):
+        passwords.setdefault("password", unquote(found[2]))
+    return _BEFORE_HOST.sub(r"\1@", url), passwords
+
+
+def without_passwords(text: str) -> str:
+    """A command line or a message, with the password taken out of each URL in it."""
+    return _URL_IN_TEXT.sub(lambda url: split_passwords(url[0])[0], text)

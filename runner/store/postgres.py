@@ -1,0 +1,99 @@
+"""The store in a PostgreSQL database, which a team can share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from decimal import Decimal
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from runner.records.errors import RefusedError
+from runner.records.result import Rows
+from runner.store.database import Database, QueryError, Row
+from runner.store.passwords import split_passwords
+from runner.store.values import Cell, printable
+
+_CONNECT_TIMEOUT_S = "10"  # unless the URL says otherwise; the driver would wait for minutes
+_WRITERS_LOCK = int.from_bytes(b"runner")
+_ROWS_AT_ONCE = 1000
+
+
+class PostgresDatabase(Database):
+    dialect = "postgresql+psycopg"
+    connection: psycopg.Connection[Row]
+
+    def __init__(self, url: str) -> None:
+        # The driver quotes what it cannot parse, so it never sees a password inside a URL.
+        public_url, passwords = split_passwords(url)
+        self.location = printable(public_url)
+        self._readers: set[psycopg.Connection[Row]] = set()
+        with self._refusing():
+            given = conninfo_to_dict(f"postgresql://{self.location.partition('://')[2]}")
+            defaults = {"connect_timeout": _CONNECT_TIMEOUT_S, "client_encoding": "utf8"}
+            secrets = {name: printable(value) for name, value in passwords.items()}
+            self._conninfo = make_conninfo("", **(defaults | given | secrets))
+            self.connection = psycopg.connect(self._conninfo, autocommit=True)
+
+    @contextmanager
+    def _refusing(self) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.Error as error:
+            raise self.refusal(error) from None
+
+    def refusal(self, error: BaseException) -> RefusedError:
+        words = error.diag.message_primary if isinstance(error, psycopg.Error) else None
+        return QueryError(f"{self.location}: {words or ' '.join(str(error).split())}")
+
+    def execute(self, statement: str, *values: Cell) -> list[Row]:
+        with self._refusing():
+            cursor = self.connection.execute(statement.replace("?", "%s"), values or None)
+            return cursor.fetchall() if cursor.description else []
+
+    def append(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
+        statement = f"COPY {table} ({', '.join(columns)}) FROM STDIN"
+        with self._refusing(), self.connection.cursor() as cursor, cursor.copy(statement) as copy:
+            for row in rows:
+                copy.write_row(row)
+
+    def begin_writing(self) -> None:
+        # At a stricter level, a writer would not see what was committed while it waited.
+        self.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
+        self.execute("SELECT pg_advisory_xact_lock(?)", _WRITERS_LOCK)
+
+    def tables(self) -> set[str]:
+        found = self.execute("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
+        return {name for (name,) in found}
+
+    def read_only_query(self, text: str) -> Rows:
+        with self._refusing():
+            reader = psycopg.connect(self._conninfo)
+            self._readers.add(reader)
+            reader.read_only = True
+            # A named cursor streams, and takes a single SELECT and nothing else.
+            cursor = reader.cursor("answer")
+            cursor.itersize = _ROWS_AT_ONCE
+            try:
+                cursor.execute(text)
+            except psycopg.Error:
+                reader.close()
+                cursor.close()
+                raise
+        columns = tuple(column.name for column in cursor.description or ())
+        return Rows(columns=columns, rows=self._stream(cursor))
+
+    def _stream(self, cursor: psycopg.ServerCursor[Row]) -> Iterator[Row]:
+        with self._refusing(), closing(cursor.connection), cursor:
+            for row in cursor:
+                yield tuple(map(_as_in_sqlite, row))
+        self._readers.discard(cursor.connection)
+
+    def close(self) -> None:
+        for connection in (*self._readers, self.connection):
+            connection.close()
+
+
+def _as_in_sqlite(value: object) -> object:
+    if isinstance(value, Decimal):
+        return int(value) if value.as_tuple().exponent == 0 else float(value)
+    return value if isinstance(value, int | float | str | bytes | None) else str(value)

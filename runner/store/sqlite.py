@@ -1,0 +1,181 @@
+"""The store as one file.
+
+It keeps SQLite's rollback journal: a write-ahead log is unsafe on network file systems.
+"""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+from runner.records.errors import RefusedError
+from runner.records.result import Rows
+from runner.store.database import Database, QueryError, Row
+from runner.store.values import Cell, printable
+
+_T = TypeVar("_T")
+
+_ATTEMPT_S = 0.25  # SQLite waits deaf to Ctrl-C, so it is asked to wait only briefly
+_QUIET_S = 2.0  # writers that merely take turns are through sooner, and need no remark
+_ROWS_AT_ONCE = 1000
+_STEPS_BETWEEN_SIGNALS = 100_000
+
+_READING = {
+    sqlite3.SQLITE_SELECT,
+    sqlite3.SQLITE_READ,
+    sqlite3.SQLITE_FUNCTION,
+    sqlite3.SQLITE_RECURSIVE,
+}
+_READING_PRAGMAS = {
+    *("table_info", "table_xinfo", "table_list", "index_list", "index_info"),
+    *("integrity_check", "quick_check", "foreign_key_check"),
+}
+_NOT_WRITABLE = "cannot be written: it or its folder is read-only. Name another store with --db"
+_NOT_A_DATABASE = "is not a database. It was left as it is; name another file with --db"
+_CAUSES = {
+    sqlite3.SQLITE_BUSY: "is still held by another program. Close that one, and try again",
+    sqlite3.SQLITE_FULL: "cannot grow: the disk is full. The runs stored so far are safe",
+    sqlite3.SQLITE_IOERR: "cannot be read or written ({error}): the disk may be full or over its "
+    "quota. The runs stored so far are safe",
+    sqlite3.SQLITE_READONLY: _NOT_WRITABLE,
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened: its folder is read-only, or you lack permission. "
+    "Name another store with --db",
+    sqlite3.SQLITE_NOTADB: _NOT_A_DATABASE,
+    sqlite3.SQLITE_CORRUPT: "is damaged ({error}). The sqlite3 shell's .recover saves what it can",
+}
+
+
+class SqliteDatabase(Database):
+    dialect = "sqlite"
+    connection: sqlite3.Connection
+
+    def __init__(
+        self, path: Path, create: bool, remark: Callable[[str], None] | None, patience_s: float
+    ) -> None:
+        self.location = printable(str(path))
+        self._remark = remark
+        self._patience_s = patience_s
+        self._readers: set[sqlite3.Connection] = set()
+        try:
+            self._check_path(path, create)
+            self._uri = path.absolute().as_uri()
+        except OSError as error:
+            raise RefusedError(f"cannot open {self.location}: {error.strerror}") from None
+        # Never mode=ro, which cannot roll back what a killed writer left behind.
+        self.connection = self._connect("rwc" if create else "rw")
+
+    def _check_path(self, path: Path, create: bool) -> None:
+        if path.is_dir():
+            raise RefusedError(
+                f"{self.location} is a folder. Name a file, such as {self.location}/experiments.db"
+            )
+        if path.exists():
+            # SQLite would take a file of one byte for an empty one, and write over it.
+            if not path.is_file() or path.stat().st_size == 1:
+                raise RefusedError(f"{self.location} {_NOT_A_DATABASE}")
+        elif not create:
+            raise RefusedError(
+                f"there is no store at {self.location}. Run a sweep first, or name one with --db"
+            )
+        elif not path.parent.is_dir():
+            folder = printable(str(path.parent))
+            raise RefusedError(f"cannot create {self.location}: there is no folder {folder}")
+
+    def _connect(self, mode: str) -> sqlite3.Connection:
+        return self._patiently(
+            lambda: sqlite3.connect(
+                f"{self._uri}?mode={mode}",
+                uri=True,
+                timeout=_ATTEMPT_S,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+        )
+
+    def _patiently(self, attempt: Callable[[], _T]) -> _T:
+        started, remark = time.monotonic(), self._remark
+        while True:
+            try:
+                return attempt()
+            except sqlite3.Error as error:
+                waited_s = time.monotonic() - started
+                if _code(error) != sqlite3.SQLITE_BUSY or waited_s >= self._patience_s:
+                    raise self.refusal(error) from None
+            if remark and waited_s >= min(_QUIET_S, self._patience_s / 2):
+                remark(
+                    f"another program is holding {self.location}: "
+                    f"waiting up to {self._patience_s:g} s for it to let go"
+                )
+                remark = None
+
+    def refusal(self, error: BaseException) -> RefusedError:
+        code = _code(error)
+        if code == sqlite3.SQLITE_INTERRUPT:
+            raise KeyboardInterrupt from None
+        if code in _CAUSES:
+            return RefusedError(f"{self.location} {_CAUSES[code].format(error=error)}")
+        if code == sqlite3.SQLITE_AUTH or "not authorized" in str(error):
+            return QueryError(f"a query can only read the store ({error})")
+        return QueryError(f"{self.location}: {error}")
+
+    def execute(self, statement: str, *values: Cell) -> list[Row]:
+        return self._patiently(lambda: self.connection.execute(statement, values).fetchall())
+
+    def append(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
+        marks = ", ".join("?" * len(columns))
+        statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})"
+        try:
+            self.connection.executemany(statement, rows)
+        except sqlite3.Error as error:
+            raise self.refusal(error) from None
+
+    def begin_writing(self) -> None:
+        # Spilling would need the readers gone in mid-statement, where nothing can be retried.
+        self.execute("PRAGMA cache_spill = OFF")
+        # A deferred transaction fails, without waiting, if another starts to write meanwhile.
+        self.execute("BEGIN IMMEDIATE")
+
+    def tables(self) -> set[str]:
+        return {name for (name,) in self.execute("SELECT name FROM sqlite_master")}
+
+    def read_only_query(self, text: str) -> Rows:
+        reader = self._connect("rw")
+        self._readers.add(reader)
+        self._patiently(lambda: reader.execute("PRAGMA query_only = ON"))
+        reader.set_authorizer(_allow_reading)
+        reader.text_factory = lambda content: content.decode(errors="replace")
+        # Python runs its signal handlers in this callback, so Ctrl-C ends an endless query.
+        reader.set_progress_handler(lambda: 0, _STEPS_BETWEEN_SIGNALS)
+        cursor = self._patiently(lambda: reader.execute(text))
+        columns = tuple(column[0] for column in cursor.description or ())
+        # A short answer lets go of the file at once, however slowly it is then printed.
+        first = self._patiently(lambda: cursor.fetchmany(_ROWS_AT_ONCE))
+        return Rows(columns=columns, rows=self._stream(first, cursor))
+
+    def _stream(self, rows: list[Row], cursor: sqlite3.Cursor) -> Iterator[Row]:
+        with closing(cursor.connection):
+            while rows:
+                yield from rows
+                rows = self._patiently(lambda: cursor.fetchmany(_ROWS_AT_ONCE))
+        self._readers.discard(cursor.connection)
+
+    def close(self) -> None:
+        for connection in (*self._readers, self.connection):
+            connection.close()
+
+
+def _code(error: BaseException) -> int:
+    """The primary result code; the driver's own complaints have none."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _allow_reading(action: int, subject: str | None, *_: str | None) -> int:
+    allowed = (
+        action in _READING
+        or (action == sqlite3.SQLITE_PRAGMA and str(subject).lower() in _READING_PRAGMAS)
+        # The first use of a table function such as json_each asks for this, and writes nothing.
+        or (action == sqlite3.SQLITE_UPDATE and subject == "sqlite_master")
+    )
+    return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY

@@ -1,0 +1,178 @@
+"""Turns outcomes into rows."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+import msgspec
+from msgspec.structs import asdict
+
+from runner.records.device import DeviceInfo
+from runner.records.files import content_hash
+from runner.records.job import Job
+from runner.records.recipe import Recipe, code_files
+from runner.records.run import Outcome, Run
+from runner.store.database import Database
+from runner.store.values import Cell, cell, json_text, plain, printable, timestamp, unique_id
+
+
+def add_runs(database: Database, sweep_id: int, outcomes: Sequence[Outcome]) -> range:
+    """Returns the new runs' ids, once they are committed."""
+    jobs = [_hashable(outcome.job) for outcome in outcomes]
+    # Hashes and statistics are worked out before other writers have to wait.
+    rows = [
+        {"uid": unique_id(), "sweep_id": sweep_id, "point": json_text(outcome.point)}
+        | _job_columns(job, database.dialect)
+        | _run_columns(outcome.run)
+        for job, outcome in zip(jobs, outcomes, strict=True)
+    ]
+    with database.writing():
+        shared = _SharedRows(database)
+        first = database.next_id("stored_runs", "run_id")
+        run_ids = range(first, first + len(rows))
+        for run_id, row, job, outcome in zip(run_ids, rows, jobs, outcomes, strict=True):
+            row |= {"run_id": run_id} | shared.keys_for(job, outcome.run.device)
+        database.insert("stored_runs", rows)
+        _add_details(database, dict(zip(run_ids, outcomes, strict=True)))
+    return run_ids
+
+
+def _hashable(job: Job) -> Job:
+    """A path that is not UTF-8 has lone surrogates, which a job's hashes cannot encode."""
+    try:
+        _ = job.job_hash, job.config_hash
+    except UnicodeEncodeError:
+        return msgspec.convert(plain(msgspec.to_builtins(job)), Job, strict=False)
+    return job
+
+
+def _job_columns(job: Job, dialect: str) -> dict[str, object]:
+    params = job.shown_params
+    # PostgreSQL's two columns are numeric; any other value is still in `params` and `parameters`.
+    kinds = (int, float, str) if dialect == "sqlite" else (int, float)
+    promoted = {name: params.get(name) for name in ("tile", "mask_width")}
+    return {
+        name: value if isinstance(value, kinds) else None for name, value in promoted.items()
+    } | {
+        "workload": job.recipe.workload,
+        "variant": job.recipe.variant,
+        "streams": job.settings.streams,
+        "params": json_text(params),
+        "data": job.data,
+        "config_hash": job.config_hash,
+        "job_hash": job.job_hash,
+    }
+
+
+def _run_columns(run: Run) -> dict[str, object]:
+    return {
+        "started_at": timestamp(run.started_at),
+        "status": run.status,
+        "message": run.message,
+        "checksum": run.checksum,
+        "digest": run.digest,
+        "max_error": run.max_error,
+        "median_ms": run.median_ms,
+        "min_ms": run.min_ms,
+        "noise": run.noise,
+        "samples": len(run.samples_ms),
+        "throttled": run.throttled,
+        "flops": run.flops,
+        "bytes_moved": run.bytes_moved,
+        "gflops": run.gflops,
+        "gb_per_s": run.gb_per_s,
+        "registers": run.resources.registers,
+        "spill_bytes": run.resources.spill_bytes,
+        "shared_bytes": run.resources.shared_bytes,
+        "occupancy": run.resources.occupancy,
+        "launch_hash": run.launch_hash,
+    }
+
+
+def _add_details(database: Database, outcomes: Mapping[int, Outcome]) -> None:
+    parameters: list[Sequence[Cell]] = []
+    metrics: list[Sequence[Cell]] = []
+    timings: list[Sequence[Cell]] = []
+    for run_id, outcome in outcomes.items():
+        parameters += _named_rows(run_id, outcome.job.shown_params)
+        metrics += _named_rows(run_id, outcome.run.metrics)
+        timings += ((run_id, at, float(ms)) for at, ms in enumerate(outcome.run.samples_ms))
+    database.append("stored_parameters", ("run_id", "name", "value"), parameters)
+    database.append("stored_metrics", ("run_id", "name", "value"), metrics)
+    database.append("stored_timings", ("run_id", "position", "ms"), timings)
+
+
+def _named_rows(run_id: int, values: Mapping[str, object]) -> list[Sequence[Cell]]:
+    cells = {printable(name): cell(value) for name, value in values.items()}
+    return [(run_id, name, value) for name, value in cells.items()]
+
+
+class _SharedRows:
+    """Finds or adds the rows that runs share. It lasts one transaction, as that may be undone."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._devices: list[tuple[DeviceInfo, int]] = []
+        self._rankings: dict[tuple[str | None, ...], int] = {}
+        self._sources: dict[int, dict[str, object]] = {}  # by identity: a branch has one recipe
+
+    def keys_for(self, job: Job, device: DeviceInfo) -> dict[str, object]:
+        if id(job.recipe) not in self._sources:
+            self._sources[id(job.recipe)] = {
+                "listing_hash": self._listing_hash(job.recipe),
+                "source_hash": job.source_hash,
+            }
+        return self._sources[id(job.recipe)] | {
+            "device_id": self._device_id(device),
+            "ranking_id": self._ranking_id(job, device),
+        }
+
+    def _device_id(self, device: DeviceInfo) -> int:
+        for known, device_id in self._devices:
+            if known == device:
+                return device_id
+        row = asdict(device)
+        row |= {name: json_text(row[name]) for name in ("max_block", "max_grid")}
+        row["attributes"] = json_text(dict(sorted(device.attributes.items())))
+        device_id = self._find_or_add("stored_devices", "device_id", row)
+        self._devices.append((device, device_id))
+        return device_id
+
+    def _ranking_id(self, job: Job, device: DeviceInfo) -> int:
+        row = {
+            "workload": job.recipe.workload,
+            "problem_hash": job.problem_hash,
+            "device_name": device.name,
+            "timed": job.settings.timed,
+            "cache": job.settings.cache,
+            "precision": job.recipe.precision,
+        }
+        key = tuple(row.values())
+        if key not in self._rankings:
+            self._rankings[key] = self._find_or_add("stored_rankings", "ranking_id", row)
+        return self._rankings[key]
+
+    def _find_or_add(self, table: str, key: str, row: Mapping[str, object]) -> int:
+        digest = _hash_of(row)
+        if found := self._database.execute(f"SELECT {key} FROM {table} WHERE hash = ?", digest):
+            return int(found[0][0])
+        new_id = self._database.next_id(table, key)
+        self._database.insert(table, [{key: new_id, "hash": digest, **row}])
+        return new_id
+
+    def _listing_hash(self, recipe: Recipe) -> str:
+        files = [(printable(file.path), file.hash) for file in code_files(recipe)]
+        digest = _hash_of(files)
+        if not self._database.execute(
+            "SELECT 1 FROM stored_listings WHERE listing_hash = ?", digest
+        ):
+            self._database.append(
+                "stored_listings",
+                ("listing_hash", "position", "path", "hash"),
+                [(digest, position, *file) for position, file in enumerate(files)],
+            )
+        return digest
+
+
+def _hash_of(value: object) -> str:
+    """Stored rows are found by this, so it must never change."""
+    return content_hash(json.dumps(value, sort_keys=True).encode())
