@@ -9,7 +9,7 @@ from runner.cli.output import emit, say
 from runner.records.result import Summary
 from runner.records.run import FAILURES
 from runner.report.jobs import JOB_COLUMNS, job_rows, jobs_table
-from runner.report.results import SWEEP_COLUMNS, sweep_rows, sweep_table
+from runner.report.summary import SWEEP_COLUMNS, sweep_rows, sweep_table
 from runner.report.text import counted, inert
 
 if TYPE_CHECKING:
@@ -91,12 +91,7 @@ def run(arguments: Namespace) -> int:
 
 def conclude(summary: Summary, form: str) -> int:
     """Prints a sweep's results, and returns its exit status."""
-    emit(
-        form,
-        SWEEP_COLUMNS,
-        sweep_rows(summary),
-        lambda screen: sweep_table(summary, screen) if summary.results else [],
-    )
+    emit(form, SWEEP_COLUMNS, sweep_rows(summary), lambda screen: sweep_table(summary, screen))
     if summary.interrupted:
         say(f"interrupted: sweep {summary.sweep_id} keeps {counted(len(summary.results), 'run')}")
         return INTERRUPTED

@@ -27,6 +27,14 @@ class Screen:
     def paragraph(self, text: str, indent: str = "") -> list[str]:
         return _wrap(inert(text), self.width, indent)
 
+    def notes(self, texts: Iterable[str]) -> list[str]:
+        """Remarks under a table, after an empty line."""
+        lines = [line for text in texts for line in self.paragraph(text, indent="  ")]
+        return ["", *lines] if lines else []
+
+    def heading(self, text: str) -> list[str]:
+        return [self.styled(line, "bold") for line in self.paragraph(text)]
+
 
 @dataclass(frozen=True)
 class Column:
@@ -76,7 +84,7 @@ def fields(pairs: Iterable[tuple[str, object]], screen: Screen) -> list[str]:
         first, *rest = _wrap(text, room)
         lines.append(f"  {screen.styled(name, 'dim')}{indent[cell_len(name) + 2 :]}{first}")
         lines += [indent + line for line in rest]
-    return lines
+    return [line.rstrip() for line in lines]
 
 
 @dataclass(frozen=True)

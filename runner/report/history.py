@@ -1,0 +1,56 @@
+"""Runs of any sweeps, which need share neither a problem nor a device."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from runner.records.result import Result
+from runner.report import columns
+from runner.report.table import Column, Screen, filled, table
+from runner.report.text import text_of
+
+RESULT_COLUMNS: tuple[str, ...] = Result.__struct_fields__
+
+
+def runs_table(results: Sequence[Result], screen: Screen) -> list[str]:
+    swept = columns.swept_parameters(results)
+    if len({result.workload for result in results}) > 1:  # or most cells would be empty
+        cells = [columns.assignments(swept, row) for row in range(len(results))]
+        swept = [Column("parameters", cells, prose=True)]
+    chosen = [
+        columns.ids(results),
+        Column("sweep", [str(result.sweep_id) for result in results], right=True, spare=1),
+        Column("started (UTC)", [r.started_at[:16].replace("T", " ") for r in results], spare=6),
+        *columns.subjects(results),
+        *swept,
+        *columns.varying(columns.methods(results)),
+        columns.statuses(results),
+        columns.checksums(results, spare=2),
+        *columns.times(results),
+        columns.marks(results),
+    ]
+    return table(filled(chosen), screen) + screen.notes(columns.cautions(results))
+
+
+def best_table(results: Sequence[Result], screen: Screen) -> list[str]:
+    """A table for each workload and device, with every parameter needed to repeat a run."""
+    groups = defaultdict(list)
+    for result in results:
+        groups[result.workload, result.device_name].append(result)
+    lines = []
+    for (workload, device_name), runs in groups.items():
+        _, variants, data = columns.subjects(runs)
+        settings = Column("parameters", [" ".join(_settings(run)) for run in runs], prose=True)
+        chosen = [columns.ids(runs), variants, data, settings, *columns.times(runs)]
+        lines += ["", *screen.heading(f"{workload} on {device_name}")]
+        lines += table(filled([*chosen, columns.marks(runs)]), screen)
+    return lines[1:] + screen.notes(columns.cautions(results))
+
+
+def _settings(result: Result) -> Iterator[str]:
+    for key, value in result.params.items():
+        if key not in columns.OWN_COLUMNS:
+            yield f"{key}={text_of(value)}"
+    if result.streams:
+        yield f"streams={result.streams}"
+    if result.cache != "cold":
+        yield f"timing.cache={result.cache}"
