@@ -1,12 +1,13 @@
 """Keeps the passwords of URLs out of all that is printed or stored."""
 
 import re
+import shlex
 from urllib.parse import unquote
 
 _IN_QUERY = re.compile(r"(?<=[?&])((?:ssl)?password)=([^&]*)&?")
 # Up to the last @, since people paste passwords without percent-encoding them.
 _BEFORE_HOST = re.compile(r"(://[^:/]*):(.*)@", re.DOTALL)
-_URL_IN_TEXT = re.compile(r"://[^\s]+")
+_SHELL_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")
 
 
 def split_passwords(url: str) -> tuple[str, dict[str, str]]:
@@ -18,6 +19,17 @@ def split_passwords(url: str) -> tuple[str, dict[str, str]]:
     return _BEFORE_HOST.sub(r"\1@", url), passwords
 
 
-def without_passwords(text: str) -> str:
-    """A command line or a message, with the password taken out of each URL in it."""
-    return _URL_IN_TEXT.sub(lambda url: split_passwords(url[0])[0], text)
+def without_passwords(command: str) -> str:
+    """A command line, with the password taken out of each URL in it."""
+    return _SHELL_WORD.sub(lambda word: _public(word[0]), command)
+
+
+def _public(quoted: str) -> str:
+    if "://" not in quoted:
+        return quoted
+    try:
+        (word,) = shlex.split(quoted)
+    except ValueError:  # it was never quoted for a shell
+        word = quoted
+    url, passwords = split_passwords(word)
+    return shlex.quote(url) if passwords else quoted

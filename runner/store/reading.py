@@ -15,6 +15,8 @@ from runner.store.values import Cell, is_id, printable
 from runner.store.views import VIEWS
 
 _RESULT_COLUMNS = VIEWS["results"].columns
+# What a `DeviceInfo` says, where not 0, of a device that imported results do not describe.
+_UNKNOWN = {"compute_capability": None, "max_block": (0, 0, 0), "max_grid": (0, 0, 0), "driver": ""}
 
 
 def results_between(database: Database, run_ids: range) -> list[Result]:
@@ -94,8 +96,10 @@ def _result(row: Row) -> Result:
 def _device(database: Database, device_id: int) -> DeviceInfo:
     (row,) = database.execute("SELECT * FROM devices WHERE device_id = ?", device_id)
     fields = dict(zip(VIEWS["devices"].columns, row, strict=True))
-    fields |= {name: json.loads(fields[name]) for name in ("max_block", "max_grid", "attributes")}
-    return msgspec.convert(fields, DeviceInfo)
+    for name in ("max_block", "max_grid", "attributes"):
+        fields[name] = fields[name] and json.loads(fields[name])
+    known = {name: _UNKNOWN.get(name, 0) if v is None else v for name, v in fields.items()}
+    return msgspec.convert(known, DeviceInfo)
 
 
 def _number(value: float | None) -> float:

@@ -3,9 +3,9 @@
 import json
 import math
 import os
-import sys
 import time
 from datetime import UTC, datetime
+from decimal import Decimal
 
 Cell = int | float | str | bytes | None
 
@@ -25,7 +25,7 @@ def cell(value: object) -> Cell:
     if isinstance(value, int):
         if int(value) in _INT64:
             return int(value)
-        return float(value) if abs(value) <= sys.float_info.max else str(value)
+        return float(Decimal(value))  # unlike float(), this gives an infinity past the range
     number = float(value)  # type: ignore[arg-type]  # NumPy's scalars arrive here too
     return None if math.isnan(number) else number
 
