@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runner.devices.binary import Unit
-from runner.devices.source.reading import read_program
-from runner.devices.source.text import WORD, Directive, Span, Text, blanked, words_in
+from runner.devices.source.reading import divide, read_program
+from runner.devices.source.text import WORD, Directive, Span, Text, blanked
 from runner.records.files import Files
 
 if TYPE_CHECKING:
@@ -41,8 +41,7 @@ def prepare(unit: Unit, files: Files, folder: Path) -> str:
     files.lay_out(unit.source.files, folder)
     main = unit.source.files[0].path
     layout = _Layout(program, unit, folder)
-    wanted = " ".join((*unit.kernels, *unit.symbols, *unit.options, *dict(unit.defines).values()))
-    for path, host_code in program.host_code(words_in(wanted.encode())).items():
+    for path, host_code in divide(program, unit).host_code.items():
         (folder / path).write_bytes(layout.rewritten(path, host_code))
     return f'{_PREAMBLE}{layout.leading_defines()}#include "{main}"\n'
 

@@ -26,10 +26,17 @@ class Saved:
     include_dirs: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Division:
+    host_code: dict[str, list[Item]]  # by file
+    device_words: frozenset[bytes]  # every name that the rest may mention, in an #if too
+
+
 class Program:
     def __init__(self, saved: Saved) -> None:
         self.texts: dict[str, Text] = {path: text_of(content) for path, content in saved.contents}
         self._include_dirs = saved.include_dirs
+        self._divisions: dict[frozenset[bytes], Division] = {}
         self._macros = Macros(self.texts.values())
         skeletons = {path: skeleton_of(text, self._macros) for path, text in self.texts.items()}
         fragments = {
@@ -55,11 +62,31 @@ class Program:
         candidates = (posixpath.normpath(posixpath.join(folder, name)) for folder in folders)
         return next((candidate for candidate in candidates if candidate in self.texts), None)
 
-    def host_code(self, wanted: frozenset[bytes]) -> dict[str, list[Item]]:
-        """For each file, what device code cannot reach, nor can the `wanted` names."""
-        everything = [item for items in self.items.values() for item in items]
-        reach = _Reach(self._macros, wanted, everything)
-        return {path: list(reach.unreached(items)) for path, items in self.items.items()}
+    def outside_headers(self) -> frozenset[bytes]:
+        """What it includes from elsewhere, as written, with the brackets or quotes."""
+        return frozenset(
+            directive.argument
+            for path, text in self.texts.items()
+            for directive in text.directives
+            if directive.keyword == b"include" and not self.local_header(path, directive)
+        )
+
+    def divide(self, wanted: frozenset[bytes]) -> Division:
+        """Device code is what has a device's qualifiers, the `wanted` names, and all they reach."""
+        if wanted not in self._divisions:
+            everything = [item for items in self.items.values() for item in items]
+            reach = _Reach(self._macros, wanted, everything)
+            conditions = b" ".join(
+                directive.argument
+                for text in self.texts.values()
+                for directive in text.directives
+                if directive.keyword.startswith((b"if", b"elif"))
+            )
+            self._divisions[wanted] = Division(
+                host_code={path: list(reach.unreached(each)) for path, each in self.items.items()},
+                device_words=self._macros.expand(reach.named | words_in(conditions)),
+            )
+        return self._divisions[wanted]
 
 
 @lru_cache(maxsize=64)
@@ -72,7 +99,7 @@ class _Reach:
 
     def __init__(self, macros: Macros, wanted: frozenset[bytes], items: list[Item]) -> None:
         self._macros = macros
-        self._named: set[bytes] = set()
+        self.named: set[bytes] = set()
         self._called: set[bytes] = set()
         self._pieces: set[bytes] = set()
         self._kept: set[int] = set()
@@ -109,7 +136,7 @@ class _Reach:
         match item.need:
             case Need.IF_NAMED:
                 pasted = any(piece in name for piece in self._pieces for name in item.names)
-                return pasted or not item.names.isdisjoint(self._named)
+                return pasted or not item.names.isdisjoint(self.named)
             case Need.IF_CALLED:
                 # Beside a device function of its name, it is that one's twin or its launcher.
                 twin = item.names <= self._on_device and not self._is_harmless(item)
@@ -130,8 +157,8 @@ class _Reach:
         words = self._macros.expand(words_in(code))
         calls = calls_in(self._expanded(code))
         pieces = self._macros.pasted(words) - self._pieces
-        new = set(self._waiting) if pieces else (words - self._named) | (calls - self._called)
-        self._named |= words
+        new = set(self._waiting) if pieces else (words - self.named) | (calls - self._called)
+        self.named |= words
         self._called |= calls
         self._pieces |= pieces
         for name in new:

@@ -1,0 +1,61 @@
+"""Compiles a unit to a cubin for a named architecture. It needs neither a GPU nor PyCUDA."""
+
+import re
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from runner.devices import cache as binaries
+from runner.devices import signature
+from runner.devices.binary import Binary, Unit
+from runner.devices.cuda import nvcc, nvrtc, probe
+from runner.devices.cuda.compilation import UNIT, Compiler, Output, Request, split_options
+from runner.devices.cuda.failures import failure_of
+from runner.devices.source import prepare
+from runner.records.files import Files, content_hash
+
+_OWN_CODE = ("signature.py", "source/*.py", "cuda/compil*.py", "cuda/nvcc.py", "cuda/nvrtc*")
+_OWN_CODE += ("cuda/prelude.py", "cuda/probe.py")
+# Names in an unnamed namespace carry hashes of the path at which they were compiled.
+_MODULE_ID = re.compile(rf"[0-9a-f]{{8}}_\d+_{UNIT}_cu_[0-9a-f]{{8}}")
+
+
+def compile_for(arch: str, unit: Unit, files: Files, timeout_s: float) -> Binary:
+    """`arch` is as "sm_90". Cached, and safe to call from any thread. Raises a `RunError`."""
+    compiler = nvrtc.find(timeout_s) if unit.compiler == "nvrtc" else nvcc.find(timeout_s)
+    key = content_hash(msgspec.json.encode((unit, arch, compiler.version, _own_code_hash())))
+    return binaries.cached(key, lambda: _build(compiler, arch, unit, files, timeout_s))
+
+
+@cache
+def _own_code_hash() -> str:
+    folder = Path(signature.__file__).parent
+    paths = sorted(path for pattern in _OWN_CODE for path in folder.glob(pattern))
+    return content_hash(b"".join(path.read_bytes() for path in paths))
+
+
+def _build(compiler: Compiler, arch: str, unit: Unit, files: Files, timeout_s: float) -> Binary:
+    target, options = split_options(arch, unit)
+    with tempfile.TemporaryDirectory(prefix="runner-") as name:
+        folder = Path(name)
+        source = prepare(unit, files, folder)
+        text = signature.HEADER + probe.HEADER + source + probe.trailer(unit)
+        request = Request(unit, files, text, target, options, folder, timeout_s)
+        output = compiler.run(request)
+        if not output.image:
+            raise failure_of(request, output.log)
+        return probe.read_binary(request, _without_paths(output, folder))
+
+
+def _without_paths(output: Output, folder: Path) -> Output:
+    """Equal code gives equal bytes. Replacements keep their length, so the ELF's offsets hold."""
+    image, ptx, log = output.image, output.ptx, output.log
+    changes = {
+        found: f"{'0' * 8}{found[8:-8]}{'0' * 8}" for found in _MODULE_ID.findall(output.ptx)
+    }
+    for old, new in (changes | {folder.name: "runner-".ljust(len(folder.name), "x")}).items():
+        image = image.replace(old.encode(), new.encode())
+        ptx, log = ptx.replace(old, new), log.replace(old, new)
+    return Output(log=log, image=image, ptx=ptx)

@@ -1,0 +1,67 @@
+"""Turns the log of a failed compilation into the run's status and message."""
+
+import re
+
+from runner.devices.cuda.compilation import UNIT, Request
+from runner.devices.cuda.probe import PLACE
+from runner.devices.source import compiler_words, kernel_fault, symbol_fault
+from runner.records.errors import CompileError, RunError, SkippedError
+
+_TOO_MUCH = re.compile(
+    r"uses too much (?:global )?(?P<kind>shared|constant) data "
+    r"\((?P<needed>0x\w+) bytes, (?P<limit>0x\w+) max\)"
+)
+_UNKNOWN_TARGET = re.compile(r"Unsupported gpu architecture|invalid value for --gpu-architecture")
+_NO_HOST_COMPILER = re.compile(
+    r"Failed to preprocess host compiler|unsupported (GNU|clang) version|cannot execute .cc1plus"
+)
+_ERROR = re.compile(
+    r"^(?P<file>\S.*?)(?:\(\d+\)|:\d+:\d+): (?:\w+ )?error[^:]*: (?P<text>.*)", re.M
+)
+_TRAILER_REPORT = re.compile(rf"^(?:{PLACE.pattern}|{UNIT}\.cu)[(:].*\n(?:[ \t].*\n)*", re.M)
+_TRAILER_MENTION = re.compile(rf" at line \d+ of (?:{PLACE.pattern}|{UNIT}\.cu)")
+_PTX_LINE = re.compile(rf"ptxas (?:\./)?(?:{UNIT}\.ptx|application ptx input), line \d+; ")
+
+
+def failure_of(request: Request, log: str) -> RunError:
+    if match := _TOO_MUCH.search(log):
+        kind, needed, limit = match["kind"], int(match["needed"], 16), int(match["limit"], 16)
+        hint = ". Dynamic shared memory (shared_bytes:) can be larger" if kind == "shared" else ""
+        return SkippedError(
+            f"it needs {needed:,} bytes of static {kind} memory, and the limit is {limit:,}{hint}"
+        )
+    if _UNKNOWN_TARGET.search(log):
+        name = request.unit.compiler
+        return SkippedError(
+            f"this {name} cannot compile for {request.target}: install one that can"
+        )
+    if _NO_HOST_COMPILER.search(log):
+        return SkippedError(
+            "nvcc found no host compiler that it can use: install g++, or use compiler=nvrtc\n"
+            + compiler_words(log, request.folder)
+        )
+    return CompileError(_message(request, log + "\n"))
+
+
+def _message(request: Request, log: str) -> str:
+    """Errors in the user's files come first, since they may be why a name is unknown."""
+    errors = list(_ERROR.finditer(log))
+    if errors and all(PLACE.match(error["file"]) for error in errors):
+        return _name_fault(request, errors[0])
+    if any(not error["file"].startswith(("runner-", UNIT)) for error in errors):
+        log = _TRAILER_REPORT.sub("", log)
+    log = _PTX_LINE.sub("ptxas ", _TRAILER_MENTION.sub("", log))
+    log = re.sub(rf"^{UNIT}\.cu(\(\d+\)|:\d+:\d+)", "defines", log, flags=re.M)
+    return compiler_words(log, request.folder)
+
+
+def _name_fault(request: Request, error: re.Match[str]) -> str:
+    place, unit = PLACE.match(error["file"]), request.unit
+    assert place
+    if place["kind"] == "symbol":
+        return symbol_fault(unit, request.files, unit.symbols[int(place["index"])])
+    kernel = unit.kernels[int(place["index"])]
+    reason = error["text"]
+    if "runner_describe" in reason:
+        reason = "its template arguments do not select exactly one kernel"
+    return kernel_fault(unit, request.files, kernel) or f"kernel '{kernel}': {reason}"

@@ -1,0 +1,62 @@
+"""NVIDIA's offline compiler."""
+
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from runner.devices.cuda import prelude
+from runner.devices.cuda.compilation import UNIT, Output, Request
+from runner.devices.toolchain import run_tool
+from runner.records.errors import SkippedError
+
+DEFAULT_HOME = "/usr/local/cuda"
+
+_HOMES = ("CUDA_HOME", "CUDA_PATH")
+_ENVIRONMENT = ("PATH", *_HOMES, "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN")
+_FIX = "Install the CUDA toolkit and put nvcc on PATH or set CUDA_HOME, or use compiler=nvrtc"
+_OPTIONS = ("-cubin", "--keep", "--resource-usage", "--expt-relaxed-constexpr")
+
+
+@dataclass(frozen=True)
+class Nvcc:
+    path: str
+    version: str
+
+    def run(self, request: Request) -> Output:
+        known_headers = "release 13." in self.version  # the short prelude names private ones
+        if known_headers and (first := prelude.short_prelude(request.unit, request.files)):
+            output = self._attempt(request, first, prelude.OPTIONS)
+            if output.image or "uses too much" in output.log:
+                return output
+        return self._attempt(request, "", ())
+
+    def _attempt(self, request: Request, first: str, extra: tuple[str, ...]) -> Output:
+        (request.folder / f"{UNIT}.cu").write_text(first + request.text, encoding="utf-8")
+        command = (self.path, f"{UNIT}.cu", f"-arch={request.target}", *_OPTIONS, *extra)
+        status, log = run_tool((*command, *request.options), request.folder, request.timeout_s)
+        return Output.collect(status, log, request.folder)
+
+
+def find(timeout_s: float) -> Nvcc:
+    """Raises `SkippedError`, with the fix, if there is none that runs."""
+    return _find(tuple(os.environ.get(name, "") for name in _ENVIRONMENT), timeout_s)
+
+
+@lru_cache(maxsize=16)
+def _find(environment: tuple[str, ...], timeout_s: float) -> Nvcc:
+    homes = filter(None, (*map(os.environ.get, _HOMES), DEFAULT_HOME))
+    candidates = ("nvcc", *(str(Path(home, "bin", "nvcc")) for home in homes))
+    found = next(filter(None, map(shutil.which, candidates)), None)
+    if not found:
+        raise SkippedError(f"nvcc was not found. {_FIX}")
+    path = str(Path(found).absolute())
+    try:
+        status, version = run_tool((path, "--version"), Path(tempfile.gettempdir()), timeout_s)
+    except OSError as error:
+        status, version = 1, str(error.strerror)
+    if status:
+        raise SkippedError(f"{path} does not run: {version.strip()[:200]}. {_FIX}")
+    return Nvcc(path=path, version=" ".join((version, *environment[1 + len(_HOMES) :])))

@@ -1,0 +1,92 @@
+"""Makes the compiler say what it called each kernel and symbol, and what each kernel takes.
+
+A function after the user's source writes these facts into the PTX as comments. Taking a kernel's
+address there also instantiates it. Nothing calls the function, so ptxas leaves it out of the cubin.
+"""
+
+import re
+
+from runner.devices.binary import Binary, KernelInfo, Unit
+from runner.devices.cuda.compilation import Output, Request
+from runner.devices.signature import parameters_of
+from runner.devices.source import kernel_fault, symbol_fault
+from runner.records.errors import CompileError
+
+HEADER = """\
+template <int K, int I>
+__device__ __forceinline__ void runner_codes(runner_signature::Codes<>) {}
+template <int K, int I, unsigned V, unsigned... Rest>
+__device__ __forceinline__ void runner_codes(runner_signature::Codes<V, Rest...>) {
+  asm volatile("// runner code %0 %1 %2" :: "n"(K), "n"(I), "n"(V));
+  runner_codes<K, I + 1>(runner_signature::Codes<Rest...>());
+}
+template <int K, class F> __device__ __forceinline__ void runner_describe(F*) {
+  runner_codes<K, 0>(typename runner_signature::Of<F*>::codes());
+}
+"""
+# The compiler takes this for the name of the file in which a mistake in a name lies.
+PLACE = re.compile(r"runner-(?P<kind>kernel|symbol)-(?P<index>\d+)")
+
+_FUNCTION = re.compile(r"\.func\s+runner_probe\(\s*\)\s*\{.*?^\}", re.DOTALL | re.MULTILINE)
+_STATEMENT = re.compile(
+    r"(?:mov|cvta)\S*\s+(?P<register>%\w+),\s*(?P<value>[%\w$]+);"
+    r"|// runner (?P<what>(?:kernel|symbol) \d+) (?P<operand>[%\w$]+)"
+)
+_CODE = re.compile(r"// runner code (\d+) (\d+) (\d+)")
+
+
+def trailer(unit: Unit) -> str:
+    lines = ['extern "C" __device__ __attribute__((__used__)) void runner_probe() {']
+    for kind, names in (("kernel", unit.kernels), ("symbol", unit.symbols)):
+        for index, name in enumerate(" ".join(name.split()) for name in names):
+            lines.append(f'#line 1 "runner-{kind}-{index}"')
+            if kind == "kernel":
+                lines.append(f"runner_describe<{index}>(&{name});")
+            lines.append(f'asm volatile("// runner {kind} {index} %0" :: "l"(&{name}));')
+    return "\n".join((*lines, "}\n"))
+
+
+def read_binary(request: Request, output: Output) -> Binary:
+    unit, names = request.unit, _image_names(output.ptx)
+    codes = sorted({tuple(map(int, found)) for found in _CODE.findall(output.ptx)})
+    kernels: dict[str, KernelInfo] = {}
+    for index, kernel in enumerate(unit.kernels):
+        symbol = names.get(f"kernel {index}", "?")
+        if not re.search(rf"\.entry {re.escape(symbol)}\s*(\([^)]*\))?[^;{{]*\{{", output.ptx):
+            fault = kernel_fault(unit, request.files, kernel)
+            raise CompileError(fault or f"'{kernel}' is not a __global__ function with a body")
+        own_codes = [code for owner, _, code in codes if owner == index]
+        kernels[kernel] = _kernel_info(symbol, own_codes, output.log)
+    symbols = {name: names.get(f"symbol {i}", "?") for i, name in enumerate(unit.symbols)}
+    for name, symbol in symbols.items():
+        if not re.search(rf"\.(const|global) [^;=\n]* {re.escape(symbol)}\s*[\[;=]", output.ptx):
+            raise CompileError(symbol_fault(unit, request.files, name))
+    return Binary(image=output.image, kernels=kernels, symbols=symbols)
+
+
+def _image_names(ptx: str) -> dict[str, str]:
+    """Follows each address from its symbol, through registers, to the comment that names it."""
+    function = _FUNCTION.search(ptx)
+    held: dict[str, str] = {}
+    names: dict[str, str] = {}
+    for match in _STATEMENT.finditer(function[0] if function else ""):
+        if match["what"]:
+            names[match["what"]] = held.get(match["operand"], match["operand"])
+        else:
+            held[match["register"]] = held.get(match["value"], match["value"])
+    return names
+
+
+def _kernel_info(symbol: str, codes: list[int], log: str) -> KernelInfo:
+    report = log.partition(f"Compiling entry function '{symbol}'")[2].split("Compiling entry")[0]
+
+    def figure(pattern: str) -> int | None:
+        return int(match[1]) if (match := re.search(pattern, report)) else None
+
+    return KernelInfo(
+        symbol=symbol,
+        parameters=parameters_of(codes),
+        shared_bytes=figure(r"(\d+) bytes smem") or 0,
+        registers=figure(r"Used (\d+) registers"),
+        spill_bytes=figure(r"(\d+) bytes spill stores"),
+    )
