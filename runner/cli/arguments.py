@@ -9,6 +9,8 @@ from typing import NoReturn
 from runner.cli.commands import COMMANDS, PROGRAM, SWEEP, Command, Entry
 from runner.records.errors import RefusedError, nearest
 
+_SWITCHES = ("-m", "--multirun", "--dry-run", "-h", "--help")
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -71,15 +73,15 @@ def _split(argv: list[str]) -> tuple[str | None, list[str]]:
             continue
         if word in COMMANDS:
             return word, argv[:position] + argv[position + 1 :]
-        if word.replace("-", "_").isidentifier() and position == 0:
+        if word.replace("-", "_").isidentifier():
             raise RefusedError(_unknown_command(word))
-        if not word.isidentifier():
-            break
+        break
     return None, argv
 
 
 def _takes_value(word: str) -> bool:
-    return word in ("--db", "--format", "--config-dir", "-cd", "--config-name", "-cn")
+    """A flag that is not known here may be a command's own, and then has a value."""
+    return word.startswith("-") and "=" not in word and word not in _SWITCHES
 
 
 def _unknown_command(word: str) -> str:

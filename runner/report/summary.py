@@ -39,7 +39,7 @@ def sweep_table(summary: Summary, screen: Screen) -> list[str]:
         columns.statuses(results),
         columns.checksums(results),
         *columns.times(results),
-        Column("speed-up", figures(factors, 3, "×"), right=True),
+        Column("speed-up", figures(factors, 2, "×", decimals=2), right=True),
     ]
     lines = _tables(filled(main), _metrics(summary), filled([columns.marks(results, best)]), screen)
     notes = [_tally(summary), *columns.cautions(results), *_baseline_note(found.values())]

@@ -4,6 +4,7 @@ Rich's own tables cut numbers that do not fit, and take seconds for ten thousand
 """
 
 import itertools
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -61,13 +62,16 @@ def fits(columns: Sequence[Column], screen: Screen) -> bool:
 
 
 def table(columns: Sequence[Column], screen: Screen) -> list[str]:
-    """Too wide a table loses its spare columns or, if that is not enough, continues below."""
+    """Too wide a table folds its titles, then loses its spare columns or else continues below."""
     measured = [_measure(column) for column in columns]
-    kept, left_out = _without_spares(measured, screen)
+    if not _fits(measured, screen):
+        measured = [_measure(_with_folded_title(column)) for column in columns]
+    limit = _spare_limit(measured, screen)
+    kept = [each for each in measured if each.column.spare <= limit]
     lines: list[str] = []
     for panel in _panels(kept, screen):
         lines += ["", *_lines(panel, screen)]
-    if left_out:
+    if left_out := [column.title for column in columns if column.spare > limit]:
         note = f"Too narrow for {listed(left_out)}: widen the terminal, or pipe the output."
         lines += [screen.styled(line, "dim") for line in screen.paragraph(note)]
     return lines[1:]
@@ -123,16 +127,26 @@ def _measure(column: Column) -> _Measured:
     return _Measured(replace(column, title=title, cells=cells), width, least)
 
 
+def _with_folded_title(column: Column) -> Column:
+    title = column.title
+    breaks = [match.end() for match in re.finditer("[ _.-]", title)]
+    if not breaks or len(title) <= max(map(len, column.cells), default=0):
+        return column
+    at = min(breaks, key=lambda at: max(at, len(title) - at))
+    return replace(column, title=f"{title[:at].rstrip()}\n{title[at:]}")
+
+
 def _fits(columns: Sequence[_Measured], screen: Screen) -> bool:
     return screen.width is None or sum(each.least + 1 for each in columns) - 1 <= screen.width
 
 
-def _without_spares(columns: list[_Measured], screen: Screen) -> tuple[list[_Measured], list[str]]:
-    for limit in sorted({0, *(each.column.spare for each in columns)}, reverse=True):
-        kept = [each for each in columns if each.column.spare <= limit]
-        if _fits(kept, screen):
-            return kept, [each.column.title for each in columns if each.column.spare > limit]
-    return columns, []
+def _spare_limit(columns: list[_Measured], screen: Screen) -> int:
+    """The highest `spare` to keep. Nothing is left out of a table that would still not fit."""
+    limits = sorted({0, *(each.column.spare for each in columns)}, reverse=True)
+    for limit in limits:
+        if _fits([each for each in columns if each.column.spare <= limit], screen):
+            return limit
+    return limits[0]
 
 
 def _panels(columns: list[_Measured], screen: Screen) -> Iterator[list[_Measured]]:
@@ -164,18 +178,25 @@ def _spacing(columns: list[_Measured], screen: Screen) -> tuple[list[int], str]:
 def _lines(panel: list[_Measured], screen: Screen) -> Iterator[str]:
     widths, gap = _spacing(panel, screen)
     blanks = [" " * width for width in widths]
-    laid = [_cells(each.column, width, screen) for each, width in zip(panel, widths, strict=True)]
+    height = max(each.column.title.count("\n") for each in panel)
+    laid = [
+        _cells(each.column, width, height, screen)
+        for each, width in zip(panel, widths, strict=True)
+    ]
     for row in zip(*laid, strict=True):
         for parts in itertools.zip_longest(*row):
             yield gap.join(p or blank for p, blank in zip(parts, blanks, strict=True)).rstrip()
 
 
-def _cells(column: Column, width: int, screen: Screen) -> Iterator[list[str]]:
+def _cells(column: Column, width: int, title_breaks: int, screen: Screen) -> Iterator[list[str]]:
+    """The lines of the title, of the rule under it, and of each cell."""
+
     def padded(line: str, style: str) -> str:
         space, text = " " * (width - _length(line)), screen.styled(line, style)
         return space + text if column.right else text + space
 
-    yield [padded(line, "bold") for line in _wrap(column.title, width)]
+    title = "\n" * (title_breaks - column.title.count("\n")) + column.title
+    yield [padded(line, "bold") for line in _wrap(title, width)]
     yield [padded("-" * width if column.title else "", "dim")]
     for cell, style in itertools.zip_longest(column.cells, column.styles, fillvalue=""):
         yield [padded(line, style) for line in _wrap(cell, width)]

@@ -23,13 +23,16 @@ def text_of(value: object) -> str:
     return value.hex() if isinstance(value, bytes) else str(value)
 
 
-def figures(values: Sequence[float | None], digits: int, unit: str = "") -> list[str]:
-    """All with the same decimals, which give the smallest that many significant digits."""
+def figures(
+    values: Sequence[float | None], digits: int, unit: str = "", decimals: int = 0
+) -> list[str]:
+    """All with the same decimals, which give the smallest at least that many digits."""
     sizes = [abs(value) for value in values if value and math.isfinite(value)]
-    decimals = digits - 1 - math.floor(math.log10(min(sizes))) if sizes else 0
+    if sizes:
+        decimals = max(decimals, digits - 1 - math.floor(math.log10(min(sizes))))
     if decimals > MAX_DECIMALS + digits:
         return ["" if value is None else f"{value:.{digits}g}{unit}" for value in values]
-    return ["" if value is None else f"{value:.{max(decimals, 0)}f}{unit}" for value in values]
+    return ["" if value is None else f"{value:.{decimals}f}{unit}" for value in values]
 
 
 def percent(fraction: float | None) -> str:

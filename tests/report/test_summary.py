@@ -55,9 +55,13 @@ def test_no_width_cuts_a_checksum_or_a_time(ladder, width):
     assert {"1.0440", "0.1750", "0.6810", "5.97×", "winner"} <= set(words)
 
 
+def test_a_typical_sweep_keeps_every_column_at_80(ladder):
+    assert lines_of(ladder, 80)[4].split() == lines_of(ladder)[3].split()
+
+
 def test_a_column_that_does_not_fit_is_named(ladder):
-    lines = lines_of(ladder, 80)
-    assert "GB/s" not in lines[0]
+    lines = lines_of(ladder, 76)
+    assert "3212" not in "".join(lines)
     assert any(line.startswith("Too narrow for GB/s") for line in lines)
 
 
