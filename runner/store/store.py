@@ -21,6 +21,7 @@ DEFAULT_PATH = "experiments.db"
 PATIENCE_S = 600.0  # time enough to read the remark, and to find and close the other program
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9]*)(?:\+\w+)?://")
+_LIKE_A_URL = re.compile(r"[^/]+:/|.*\bpassword=")
 
 
 class Store:
@@ -118,9 +119,10 @@ def open_store(
 def _path(target: str, scheme: str | None) -> Path:
     if scheme == "sqlite" and (path := target.partition(":///")[2]):
         target = path
-    elif scheme:
+    elif _LIKE_A_URL.match(target):
+        # It is not quoted: there is no telling where a mistyped URL has its password.
         raise RefusedError(
-            f"cannot keep a store at that {scheme}:// URL. "
+            "cannot keep a store at a URL of that form. "
             "Give a file's path, sqlite:///PATH or postgresql://USER@HOST/DATABASE"
         )
     # Path.expanduser would raise for a name such as ~old.db.

@@ -72,7 +72,7 @@ def plan_of(database: Database, sweep_id: int) -> Plan:
         raise RefusedError(f"sweep {sweep_id} was imported without its jobs, so it cannot be run")
     try:
         space = msgspec.convert(json.loads(str(stored)), Space)
-    except ValueError as error:
+    except msgspec.ValidationError as error:
         raise RefusedError(
             f"this version cannot read the jobs of sweep {sweep_id}: {error}"
         ) from None

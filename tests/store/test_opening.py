@@ -59,13 +59,16 @@ def test_the_store_is_named_by_the_argument_then_the_environment(tmp_path, monke
         ("absent/runs.db", True, "there is no folder absent"),
         (".", True, "is a folder"),
         ("x" * 300, True, "name too long"),
-        ("mysql://me:secret@127.0.0.1/runs", True, "that mysql:// URL"),
+        ("mysql://me:secret@127.0.0.1/runs", True, "a URL of that form"),
+        ("postgresql:/me:secret@127.0.0.1/runs", True, "a URL of that form"),
+        ("host=127.0.0.1 password=secret", True, "a URL of that form"),
     ],
 )
 def test_a_bad_place_is_refused_and_nothing_is_made(tmp_path, monkeypatch, target, create, words):
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(RefusedError, match=words):
+    with pytest.raises(RefusedError, match=words) as refused:
         open_store(target, create)
+    assert "secret" not in str(refused.value)
     assert list(tmp_path.iterdir()) == []
 
 
