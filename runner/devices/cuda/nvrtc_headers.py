@@ -54,7 +54,7 @@ _FROM_LIBCUDACXX = ("array", "complex", "limits", "tuple", "type_traits", "utili
 
 
 def lay_out(folder: Path) -> str:
-    """Writes the headers under `FOLDER`, and returns what nvcc would declare without being asked."""
+    """Writes the headers under `FOLDER`, and returns what nvcc would declare unasked."""
     (folder / FOLDER).mkdir(exist_ok=True)
     for name in _COVERED.split():
         (folder / FOLDER / name).touch()

@@ -37,13 +37,15 @@ _CODE = re.compile(r"// runner code (\d+) (\d+) (\d+)")
 
 def trailer(unit: Unit) -> str:
     lines = ['extern "C" __device__ __attribute__((__used__)) void runner_probe() {']
+    # ptxas gives a kernel whose address is taken other code, so the body is a comment to it.
+    lines.append('asm volatile("/*");')
     for kind, names in (("kernel", unit.kernels), ("symbol", unit.symbols)):
         for index, name in enumerate(" ".join(name.split()) for name in names):
             lines.append(f'#line 1 "runner-{kind}-{index}"')
             if kind == "kernel":
                 lines.append(f"runner_describe<{index}>(&{name});")
             lines.append(f'asm volatile("// runner {kind} {index} %0" :: "l"(&{name}));')
-    return "\n".join((*lines, "}\n"))
+    return "\n".join((*lines, 'asm volatile("*/");', "}\n"))
 
 
 def read_binary(request: Request, output: Output) -> Binary:
