@@ -40,3 +40,8 @@ def _kill_tree(process: psutil.Process) -> None:
         for child in process.children():
             _kill_tree(child)
         process.kill()
+
+
+def usable_cores() -> int:
+    """Those that this process may run on, which under Slurm or in a container are not all."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

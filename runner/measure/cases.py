@@ -33,7 +33,9 @@ def read_case(
         load = load_function(case.load, files)
         loaded = load(**{name: known[name] for name in case.load.wants if name in known})
     except (ValueError, OSError) as error:
-        raise RefusedError(str(error) if str(folder) in str(error) else f"{folder}: {error}") from None
+        raise RefusedError(
+            str(error) if str(folder) in str(error) else f"{folder}: {error}"
+        ) from None
     except (Exception, SystemExit) as error:
         raise RefusedError(f"{folder}: {describe(case.load, error)}") from None
     if not isinstance(loaded, dict):

@@ -89,7 +89,9 @@ def blaming(function: Function) -> Iterator[None]:
 def describe(function: Function, error: BaseException) -> str:
     """The exception, and the last line of the function's own files that led to it."""
     names = {Path(file.path).name for file in function.files}
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename).name in names]
+    frames = [
+        f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename).name in names
+    ]
     place = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
     detail = f": {error}" if str(error) else ""
     return f"{function.origin}: {function.name}() raised {type(error).__name__}{place}{detail}"

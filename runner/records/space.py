@@ -59,6 +59,15 @@ class Space(Record, frozen=True):
         for index, branch in enumerate(self.branches):
             yield from itertools.product([index], *(range(len(a.values)) for a in branch.axes))
 
+    def values_of(self, key: str, default: Scalar) -> set[Scalar]:
+        """All the values that a setting takes."""
+        found: set[Scalar] = set()
+        for branch in self.branches:
+            axes = [axis for axis in branch.axes if key in axis.keys]
+            swept = {row[axis.keys.index(key)] for axis in axes for row in axis.values}
+            found |= swept or {branch.values.get(key, default)}
+        return found
+
     def job(self, point: Point) -> Job:
         branch = self.branches[point[0]]
         varied = branch.varied(point[1:])

@@ -1,0 +1,49 @@
+"""Which device a job gets. Light to import: only a worker opens one."""
+
+import importlib.util
+from typing import TYPE_CHECKING
+
+from runner.devices.cuda.info import driver_version, gpu_count, gpu_info
+from runner.records.device import DeviceInfo
+from runner.records.errors import RefusedError
+from runner.records.settings import DeviceKind
+
+if TYPE_CHECKING:
+    from runner.devices.interface import Device
+
+__all__ = ["PYCUDA_FIX", "all_devices", "choose", "driver_version", "gpu_count", "open_device"]
+
+PYCUDA_FIX = "Install it with 'python -m pip install pycuda' (it needs the CUDA toolkit's nvcc)"
+
+
+def choose(wanted: str) -> tuple[DeviceKind, str | None]:
+    """The kind for a `device=` value, and for `auto` the line that says why."""
+    if wanted == "cpu":
+        return "cpu", None
+    if not gpu_count():
+        if wanted == "cuda":
+            raise RefusedError(
+                "device=cuda, but no NVIDIA GPU was found. "
+                "Use device=cpu, or see 'python -m runner doctor'"
+            )
+        return "cpu", "device: cpu, as no NVIDIA GPU was found (times are the CPU's own)"
+    name = gpu_info(0).name
+    if importlib.util.find_spec("pycuda") is None:
+        raise RefusedError(f"found {name}, but no PyCUDA. {PYCUDA_FIX}, or use device=cpu")
+    return "cuda", f"device: cuda, as {name} was found" if wanted == "auto" else None
+
+
+def all_devices() -> list[DeviceInfo]:
+    from runner.devices.cpu.info import cpu_info
+
+    return [*map(gpu_info, range(gpu_count())), cpu_info()]
+
+
+def open_device(kind: DeviceKind, index: int) -> "Device":
+    if kind == "cuda":
+        from runner.devices.cuda.device import CudaDevice
+
+        return CudaDevice(index)
+    from runner.devices.cpu.device import CpuDevice
+
+    return CpuDevice()

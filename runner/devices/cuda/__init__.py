@@ -1,0 +1,1 @@
+"""An NVIDIA GPU, through PyCUDA. Compiling and listing GPUs need no PyCUDA."""

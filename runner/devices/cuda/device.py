@@ -1,0 +1,115 @@
+"""One GPU, on the primary context that libraries share."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pycuda.driver as cuda
+
+from runner.devices.binary import Binary, Unit
+from runner.devices.cuda.compiler import compile_for
+from runner.devices.cuda.faults import driver_call
+from runner.devices.cuda.info import gpu_info
+from runner.devices.cuda.module import CudaModule
+from runner.devices.cuda.nvml import Monitor
+from runner.devices.cuda.stream import CudaStream, Gate
+from runner.devices.interface import Bytes, Conditions
+from runner.devices.own_source import compile_own
+from runner.records.errors import SkippedError
+from runner.records.files import Files
+
+_EVICTION_FACTOR = 2  # writing this many times L2's size leaves none of a kernel's data in it
+
+
+class DeviceArray:
+    """What a `call` is given: `cupy.asarray` and `torch.as_tensor` wrap it without a copy."""
+
+    def __init__(self, address: int, shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> None:
+        self.shape = shape
+        self.dtype = dtype
+        self.__cuda_array_interface__ = {
+            "version": 3,
+            "data": (address, False),
+            "shape": shape,
+            "typestr": dtype.str,
+            "strides": None,
+            "stream": None,  # the call's own stream is current, so there is nothing to wait for
+        }
+
+
+class CudaDevice:
+    @driver_call
+    def __init__(self, index: int) -> None:
+        cuda.init()
+        gpu = cuda.Device(index)
+        self.info = gpu_info(index)
+        self._arch = "sm_{}{}".format(*gpu.compute_capability())
+        self._context = gpu.retain_primary_context()
+        self._context.push()
+        self._monitor = Monitor(gpu.pci_bus_id())
+        self._allocations: dict[int, Any] = {}
+        self._streams: dict[int, CudaStream] = {}
+        self._compiler = "nvcc"
+        eviction_bytes = _EVICTION_FACTOR * self.info.l2_bytes
+        self._eviction = (self.allocate(eviction_bytes, "the cache flush"), eviction_bytes)
+
+    def compile(self, unit: Unit, files: Files, timeout_s: float) -> Binary:
+        binary = compile_for(self._arch, unit, files, timeout_s)
+        self._compiler = unit.compiler  # known to work here, so the gate is built with it too
+        return binary
+
+    def load(self, binary: Binary) -> CudaModule:
+        return CudaModule(binary, self.info)
+
+    @driver_call
+    def allocate(self, nbytes: int, name: str, margin: int = 0) -> int:
+        try:
+            allocation = cuda.mem_alloc(max(nbytes + 2 * margin, 1))
+        except (cuda.MemoryError, OverflowError):
+            free, _ = cuda.mem_get_info()
+            raise SkippedError(
+                f"out of device memory: '{name}' needs {nbytes:,} bytes, and {free:,} are free"
+            ) from None
+        address = int(allocation) + margin
+        self._allocations[address] = allocation
+        return address
+
+    @driver_call
+    def free(self, address: int) -> None:
+        self._allocations.pop(address).free()
+
+    @driver_call
+    def host_bytes(self, nbytes: int, pinned: bool) -> Bytes:
+        if not (pinned and nbytes):
+            return np.empty(nbytes, np.uint8)
+        try:
+            host: Bytes = cuda.pagelocked_empty(nbytes, np.uint8)
+        except cuda.MemoryError:
+            raise SkippedError(f"cannot pin {nbytes:,} bytes of host memory") from None
+        return host
+
+    def view(self, address: int, shape: tuple[int, ...], dtype: np.dtype[np.generic]) -> object:
+        return DeviceArray(address, shape, dtype)
+
+    @cached_property
+    def _gate(self) -> Gate:
+        path = Path(__file__).with_name("gate.cu")
+        binary = compile_own(self.compile, path, ("gate",), self._compiler)
+        return Gate(self.load(binary).kernel("gate"))
+
+    @driver_call
+    def stream(self, index: int) -> CudaStream:
+        if index not in self._streams:
+            self._streams[index] = CudaStream(self._gate, self._eviction)
+        return self._streams[index]
+
+    @driver_call
+    def synchronize(self) -> None:
+        cuda.Context.synchronize()
+
+    def gate_stalled(self) -> bool:
+        return self._gate.stalled()
+
+    def conditions(self) -> Conditions:
+        return self._monitor.conditions()

@@ -1,0 +1,58 @@
+"""What each element type is in NumPy and C++, how it is poisoned, and how close is close enough."""
+
+import struct
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from runner.devices.interface import Bytes
+from runner.records.recipe import DType
+from runner.records.schedule import Tensor
+
+HostArray = NDArray[Any]
+
+# (rtol, atol): room for a sum of some hundreds of terms in another order. Integers match exactly.
+DEFAULT_TOLERANCES: dict[str, tuple[float, float]] = {
+    "float16": (1e-2, 1e-3),
+    "bfloat16": (4e-2, 1e-2),
+    "float32": (1e-4, 1e-5),
+    "float64": (1e-10, 1e-12),
+}
+_PARTS: dict[str, DType] = {"complex64": "float32", "complex128": "float64", "bool": "uint8"}
+# Signalling NaNs, whose bits any arithmetic changes. float64's is the same in both its halves.
+_NANS = {"float16": 0x7D01, "bfloat16": 0x7F81, "float32": 0x7FA00001, "float64": 0x7FF40001}
+_MARKS = 60  # as many as fit in bfloat16's NaNs
+
+
+def numpy_type(dtype: DType) -> np.dtype[Any]:
+    if dtype == "bfloat16":
+        import ml_dtypes
+
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(dtype)
+
+
+def part_of(dtype: DType) -> DType:
+    """The real type that an element is made of."""
+    return _PARTS.get(dtype, dtype)
+
+
+def is_float(dtype: DType) -> bool:
+    return part_of(dtype) in _NANS
+
+
+def nbytes_of(tensor: Tensor) -> int:
+    return tensor.size * numpy_type(tensor.dtype).itemsize
+
+
+def poison(dtype: DType, mark: int) -> bytes:
+    """A fill pattern that no right answer holds. Different marks give different patterns."""
+    part, mark = part_of(dtype), mark % _MARKS
+    if part not in _NANS:
+        return bytes([0xA5 + mark])
+    return struct.pack("<H" if part.endswith("16") else "<I", _NANS[part] + mark)
+
+
+def as_bytes(array: HostArray) -> Bytes:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)

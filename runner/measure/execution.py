@@ -1,0 +1,69 @@
+"""Running a job once with its data resident on the device, and what the pipeline has in common."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from runner.devices.interface import Event
+from runner.measure.buffers import Buffer
+from runner.measure.sequence import LaunchSequence, Span
+from runner.measure.workspace import Workspace
+from runner.records.schedule import Schedule
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Can be read once the device has been synchronised."""
+
+    start: Event
+    end: Event
+    durations: Sequence[Span] = ()  # summed by name into metrics
+    moments: Sequence[tuple[str, Event]] = ()  # metrics that count from the start
+
+    @property
+    def ms(self) -> float:
+        return self.end.ms_since(self.start)
+
+    def metrics(self) -> dict[str, float]:
+        metrics = {name: event.ms_since(self.start) for name, event in self.moments}
+        for span in self.durations:
+            metrics[span.name] = metrics.get(span.name, 0.0) + span.end.ms_since(span.start)
+        return metrics
+
+
+def step_spans(spans: Sequence[Span]) -> list[Span]:
+    return [Span(f"step.{span.name}_ms", span.start, span.end) for span in spans]
+
+
+class Execution(Protocol):
+    buffers: dict[str, Buffer]  # holds at least the outputs, whole, once they are collected
+    sequences: list[LaunchSequence]
+
+    def reset(self, mark: int) -> None:
+        """Restores or poisons all that a launch changes."""
+
+    def queue(self) -> Sample: ...
+
+    def collect(self) -> None: ...
+
+
+class Resident:
+    def __init__(self, schedule: Schedule, space: Workspace) -> None:
+        self._stream = space.device.stream(0)
+        self.buffers = {name: space.whole(tensor) for name, tensor in schedule.tensors.items()}
+        self.sequences = [LaunchSequence(schedule, self.buffers, space)]
+
+    def reset(self, mark: int) -> None:
+        for buffer in self.buffers.values():
+            if buffer.tensor.role != "in":
+                buffer.reset(self._stream, mark)
+
+    def queue(self) -> Sample:
+        start = self._stream.record()
+        spans = self.sequences[0].queue(self._stream)
+        end = self._stream.record()
+        self.sequences[0].deliver(self._stream)
+        return Sample(start, end, step_spans(spans))
+
+    def collect(self) -> None:
+        """The outputs are already where they are checked."""

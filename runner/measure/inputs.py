@@ -1,0 +1,103 @@
+"""Makes an array on the host: from its fill, or from what a function or a file gave."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from runner.measure import random_inputs
+from runner.measure.cases import read_npy
+from runner.measure.elements import HostArray, is_float, numpy_type
+from runner.measure.functions import call
+from runner.records.errors import RefusedError
+from runner.records.expressions import Scope
+from runner.records.files import Files
+from runner.records.recipe import ConstantFill, FileFill, Fill, Function, RandomFill
+from runner.records.schedule import Tensor
+
+
+def fill_array(
+    tensor: Tensor,
+    fill: Fill,
+    scope: Scope,
+    seed: int,
+    earlier: Mapping[str, HostArray],
+    files: Files,
+) -> HostArray:
+    shape, dtype = tensor.shape or (), numpy_type(tensor.dtype)
+    match fill:
+        case ConstantFill():
+            return conform(np.full(shape, fill.value, dtype), tensor, "fill")
+        case RandomFill():
+            shaper = _shaper(fill, tensor, scope)
+            flat = random_inputs.generate(shaper, tensor.size, dtype, seed, tensor.name)
+            return conform(flat.reshape(shape), tensor, "fill")
+        case FileFill():
+            with tempfile.TemporaryDirectory() as folder:
+                files.lay_out((fill.file,), Path(folder))
+                return conform(read_npy(Path(folder, fill.file.path)), tensor, fill.file.path)
+        case Function():
+            known: dict[str, object] = {**earlier, "shape": shape, "seed": seed}
+            made = call(fill, files, lambda name: known[name] if name in known else scope[name])
+            return conform(made, tensor, f"{fill.origin}: {fill.name}()")
+
+
+def _shaper(fill: RandomFill, tensor: Tensor, scope: Scope) -> random_inputs.Shaper:
+    if fill.kind == "normal":
+        return random_inputs.normal()
+    key = f"arrays.{tensor.name}.fill"
+    low, high = scope.number(fill.low, key), scope.number(fill.high, key)
+    if low > high:
+        raise RefusedError(f"{key}: the low bound {low} is above the high bound {high}")
+    if fill.kind == "uniform":
+        return random_inputs.uniform(low, high)
+    if tensor.dtype == "bool":
+        least, most = 0, 1
+    else:
+        limits = np.iinfo("int64" if is_float(tensor.dtype) else tensor.dtype)
+        least, most = limits.min, limits.max
+    if not (isinstance(low, int) and isinstance(high, int) and least <= low and high <= most):
+        raise RefusedError(f"{key}: bounds must be whole numbers from {least} to {most}")
+    return random_inputs.integers(low, high)
+
+
+def conform(value: object, tensor: Tensor, source: str) -> HostArray:
+    """`value` as a read-only array of the tensor's type and shape, or a refusal that says why not."""
+    dtype = numpy_type(tensor.dtype)
+    try:
+        array = np.asarray(value)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise RefusedError(f"{source} gave no array for '{tensor.name}': {error}") from None
+    if array.dtype.str == dtype.str:
+        array = array.view(dtype)  # a .npy file knows bfloat16 only as two plain bytes
+    if array.dtype.kind not in "biuf" + ("c" if dtype.kind == "c" else "") and array.dtype != dtype:
+        kind = "None" if value is None else f"{type(value).__name__} of {array.dtype}"
+        raise RefusedError(f"{source} gave {kind}, but '{tensor.name}' is {tensor.dtype}")
+    if tensor.shape is not None and array.shape != tensor.shape:
+        if not array.size == tensor.size == 1:
+            raise RefusedError(
+                f"{source} gave shape {array.shape}, but '{tensor.name}' has shape {tensor.shape}"
+            )
+        array = array.reshape(tensor.shape)
+    with np.errstate(all="ignore"):
+        result = array.astype(dtype, order="C", copy=False).view()
+    if not is_float(tensor.dtype) and array.dtype != dtype and not np.array_equal(result, array):
+        misfit = array.flat[np.argmax(result != array)]
+        raise RefusedError(f"{source} gave {misfit}, which '{tensor.name}' ({dtype}) cannot hold")
+    result.flags.writeable = False
+    return result
+
+
+def by_output(returned: object, outputs: list[str], function: Function) -> dict[str, object]:
+    """What a function returned, which is the only output or a dict of outputs."""
+    source = f"{function.origin}: {function.name}()"
+    if not isinstance(returned, dict):
+        if len(outputs) != 1:
+            raise RefusedError(f"{source} must return a dict of the outputs {', '.join(outputs)}")
+        return {outputs[0]: returned}
+    if unknown := [name for name in returned if name not in outputs]:
+        raise RefusedError(
+            f"{source} returned '{unknown[0]}', but the outputs are {', '.join(outputs)}"
+        )
+    return returned

@@ -1,0 +1,172 @@
+// Checks arrays where they lie, on either device. Each block takes one contiguous span, so that
+// a GPU's threads read side by side and a CPU's one-thread blocks read straight through.
+// VALUE: the outputs' real type. BITS: the unsigned type of its size. FLOATING: 1 or 0.
+// HALVES: 1 for float16, 2 for bfloat16, else 0.
+#if HALVES == 1
+#include <cuda_fp16.h>
+#elif HALVES == 2
+#include <cuda_bf16.h>
+#endif
+
+typedef unsigned long long u64;
+
+constexpr int MAX_THREADS = 256;
+constexpr u64 NONE = ~0ull;
+
+struct Span {
+  u64 begin, end;
+};
+
+__device__ inline Span span_of_block(u64 count) {
+  const u64 length = ((count + gridDim.x - 1) / gridDim.x + 255) / 256 * 256;
+  const u64 begin = blockIdx.x * length;
+  return {begin, begin + length < count ? begin + length : count};
+}
+
+struct Findings {
+  double sum, carry, max_error;
+  u64 integer_sum, digest, mismatches, first, unwritten;
+
+  // Keeps what each addition rounds away, so that the sum does not depend on the order.
+  __device__ void add(double value) {
+    const double total = sum + value, taken = total - sum;
+    carry += (sum - (total - taken)) + (value - taken);
+    sum = total;
+  }
+
+  __device__ void merge(const Findings& other) {
+    add(other.sum);
+    carry += other.carry;
+    max_error = other.max_error > max_error ? other.max_error : max_error;
+    integer_sum += other.integer_sum;
+    digest += other.digest;
+    mismatches += other.mismatches;
+    first = other.first < first ? other.first : first;
+    unwritten += other.unwritten;
+  }
+};
+
+__device__ inline u64 scramble(u64 x) {
+  x = (x ^ (x >> 32)) * 0xd6e8feb86659fd93ull;
+  x = (x ^ (x >> 32)) * 0xd6e8feb86659fd93ull;
+  return x ^ (x >> 32);
+}
+
+__device__ inline VALUE value_of(BITS bits) {
+  VALUE value;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+__device__ inline double real_of(BITS bits) {
+#if HALVES
+  return float(value_of(bits));
+#else
+  return double(value_of(bits));
+#endif
+}
+
+// NaN where exactly one of the two is NaN.
+__device__ inline double distance(BITS found, BITS expected) {
+#if FLOATING
+  const double a = real_of(found), b = real_of(expected);
+  return a == b || (a != a && b != b) ? 0.0 : fabs(a - b);
+#else
+  const VALUE a = value_of(found), b = value_of(expected);
+  return double(a > b ? u64(a) - u64(b) : u64(b) - u64(a));
+#endif
+}
+
+// Sums and hashes `found`, and compares it with `expected` if there is one. `parts` is 2 for
+// complex numbers, whose tolerance follows their magnitude.
+extern "C" __global__ void survey(const BITS* __restrict__ found, const BITS* __restrict__ expected,
+                                  u64 count, u64 parts, double rtol, double atol, u64 poison,
+                                  Findings* results) {
+  __shared__ Findings shared[MAX_THREADS];
+  Findings mine = {0, 0, 0, 0, 0, 0, NONE, 0};
+  const Span span = span_of_block(count);
+#pragma unroll 4
+  for (u64 i = span.begin + threadIdx.x; i < span.end; i += blockDim.x) {
+    const BITS bits = found[i];
+    u64 hashed = bits;
+#if FLOATING
+    const double value = real_of(bits);
+    mine.add(value);
+    if (value != value) hashed = NONE;  // the devices make different NaNs
+#else
+    mine.integer_sum += u64(value_of(bits));
+#endif
+    mine.digest += scramble(hashed + (i + 1) * 0x9e3779b97f4a7c15ull);
+    if (!expected) continue;
+    const double error = distance(bits, expected[i]);
+    if (error == 0) continue;
+    double size = fabs(real_of(expected[i]));
+    if (parts == 2) size = fmax(size, fabs(real_of(expected[i ^ 1])));
+    if (error > mine.max_error) mine.max_error = error;
+    if (error <= atol + rtol * size && error <= 1.7976931348623157e308) continue;
+    mine.mismatches++;
+    mine.unwritten += bits == BITS(poison);
+    if (i < mine.first) mine.first = i;
+  }
+  shared[threadIdx.x] = mine;
+  for (unsigned half = blockDim.x / 2; half > 0; half /= 2) {
+    __syncthreads();
+    if (threadIdx.x < half) shared[threadIdx.x].merge(shared[threadIdx.x + half]);
+  }
+  if (threadIdx.x == 0) results[blockIdx.x] = shared[0];
+}
+
+// Memory that must still equal `original`, or without one, hold `pattern` over and over.
+struct Region {
+  const unsigned char* found;
+  const unsigned char* original;
+  u64 nbytes, item_bytes, pattern;
+  u64 changed, first;
+};
+
+extern "C" __global__ void find_changes(Region* regions) {
+  const Region region = regions[blockIdx.y];
+  const Span span = span_of_block((region.nbytes + 15) / 16);
+  const bool aligned = (u64(region.found) | u64(region.original)) % 16 == 0;
+  u64 changed = 0, first = NONE;
+  for (u64 cell = span.begin + threadIdx.x; cell < span.end; cell += blockDim.x) {
+    const u64 begin = cell * 16, end = begin + 16 < region.nbytes ? begin + 16 : region.nbytes;
+    if (aligned && end - begin == 16) {
+      const ulonglong2 a = reinterpret_cast<const ulonglong2*>(region.found)[cell];
+      ulonglong2 b = make_ulonglong2(region.pattern, region.pattern);
+      if (region.original) b = reinterpret_cast<const ulonglong2*>(region.original)[cell];
+      if (a.x == b.x && a.y == b.y) continue;
+    }
+    for (u64 item = begin; item < end; item += region.item_bytes) {
+      bool same = true;
+      for (u64 at = item; at < item + region.item_bytes; at++) {
+        const unsigned char wanted =
+            region.original ? region.original[at] : region.pattern >> (at % 8 * 8);
+        same &= region.found[at] == wanted;
+      }
+      if (same) continue;
+      changed++;
+      if (first == NONE) first = item / region.item_bytes;
+    }
+  }
+  if (changed) {
+    atomicAdd(&regions[blockIdx.y].changed, changed);
+    atomicMin(&regions[blockIdx.y].first, first);
+  }
+}
+
+// Copies a strided array into a dense one. layout: each dimension's extent, then its stride in
+// units of BITS, innermost first.
+extern "C" __global__ void gather(BITS* target, const BITS* source, u64 count, u64 dimensions,
+                                  const long long* layout) {
+  const Span span = span_of_block(count);
+  for (u64 i = span.begin + threadIdx.x; i < span.end; i += blockDim.x) {
+    long long offset = 0;
+    u64 rest = i;
+    for (u64 d = 0; d < dimensions; d++) {
+      offset += (long long)(rest % layout[2 * d]) * layout[2 * d + 1];
+      rest /= layout[2 * d];
+    }
+    target[i] = source[offset];
+  }
+}

@@ -1,0 +1,123 @@
+"""A problem's inputs and expected outputs, made once and kept on the device for all its jobs."""
+
+from runner.devices.interface import Bytes, Device
+from runner.measure.buffers import Memory
+from runner.measure.cases import read_case
+from runner.measure.elements import HostArray, as_bytes, nbytes_of
+from runner.measure.functions import call
+from runner.measure.inputs import by_output, conform, fill_array
+from runner.records.errors import RefusedError, SkippedError
+from runner.records.files import Files
+from runner.records.job import Job, fingerprint
+from runner.records.recipe import Function
+from runner.records.schedule import Invoke, Schedule, Tensor
+
+
+def problem_key(job: Job) -> str:
+    return fingerprint(job.problem_hash, job.recipe.reference)
+
+
+class Problem:
+    def __init__(self, job: Job, device: Device, files: Files) -> None:
+        self.key = problem_key(job)
+        self.inputs: dict[str, HostArray] = {}
+        self.initial: dict[str, int] = {}  # each input's untouched copy on the device
+        self.expected: dict[str, int] = {}
+        self.memory = Memory(device)
+        self._device = device
+        self._files = files
+        self._prepared: dict[Function, tuple[str, dict[str, HostArray]]] = {}
+        self._staging: dict[tuple[str, str, bool], Bytes] = {}
+
+    def make(self, job: Job, schedule: Schedule) -> None:
+        """Fills the inputs, and finds the expected outputs unless a trusted variant gives them."""
+        recipe, scope = job.recipe, job.scope()
+        own = [name for name, array in recipe.program.arrays.items() if not array.of_variant]
+        self._check_room([schedule.tensors[name] for name in own])
+        loaded = read_case(recipe.case, self._files, job.params) if recipe.case else {}
+        for name in own:
+            tensor, fill = schedule.tensors[name], recipe.program.arrays[name].fill
+            if name in loaded and tensor.role != "out":
+                self.inputs[name] = conform(loaded[name], tensor, f"data={job.data}")
+            elif fill:
+                seed = job.settings.seed
+                self.inputs[name] = fill_array(tensor, fill, scope, seed, self.inputs, self._files)
+            answer = name if tensor.role == "out" else f"{name}_after"
+            if answer in loaded:
+                self._expect(tensor, loaded[answer], f"data={job.data}")
+        self.initial = {name: self.memory.store(name, array) for name, array in self.inputs.items()}
+        if isinstance(recipe.reference, Function) and not self.expected:
+            self._ask_reference(recipe.reference, job, schedule)
+
+    def _check_room(self, tensors: list[Tensor]) -> None:
+        """Before the host is asked for arrays that the device could never hold."""
+        needed = sum(nbytes_of(t) * (1 if t.role == "scratch" else 2) for t in tensors)
+        if needed > (available := self._device.info.global_bytes):
+            raise SkippedError(
+                f"out of device memory: the arrays and their copies for checking need "
+                f"{needed:,} bytes, and the device has {available:,}"
+            )
+
+    def _ask_reference(self, reference: Function, job: Job, schedule: Schedule) -> None:
+        scope, inputs = job.scope(), self.inputs
+        returned = call(reference, self._files, lambda n: inputs[n] if n in inputs else scope[n])
+        outputs = outputs_of(job)
+        answers = by_output(returned, outputs, reference)
+        source = f"{reference.origin}: {reference.name}()"
+        if (missing := [name for name in outputs if name not in answers]) and not job.recipe.check:
+            raise RefusedError(f"{source} returned nothing for the output '{missing[0]}'")
+        for name, answer in answers.items():
+            self._expect(schedule.tensors[name], answer, source)
+
+    def _expect(self, tensor: Tensor, answer: object, source: str) -> None:
+        self.expected[tensor.name] = self.memory.store(tensor.name, conform(answer, tensor, source))
+
+    def variant_inputs(self, schedule: Schedule, seed: int) -> dict[str, HostArray]:
+        """The inputs that a variant adds, by fills of its own or by `prepare`."""
+        known = dict(self.inputs)
+        for name, (array, scope) in schedule.declared.items():
+            if array.fill and name not in known:
+                tensor = schedule.tensors[name]
+                known[name] = fill_array(tensor, array.fill, scope, seed, known, self._files)
+        for preparation in schedule.preparations:
+            known |= self._prepare(preparation, known)
+        for name, tensor in schedule.tensors.items():
+            if tensor.role in ("in", "inout") and name not in known:
+                raise RefusedError(f"nothing gives the input '{name}': no fill, data or prepare")
+        return {name: array for name, array in known.items() if name not in self.inputs}
+
+    def _prepare(self, step: Invoke, known: dict[str, HostArray]) -> dict[str, HostArray]:
+        function, key = step.function, fingerprint(step)
+        if function in self._prepared and self._prepared[function][0] == key:
+            return self._prepared[function][1]
+        source = f"{function.origin}: {function.name}()"
+
+        def argument(name: str) -> object:
+            if name in step.params:
+                return step.params[name]
+            tensor = step.tensors[name]
+            if tensor.name not in known:
+                raise RefusedError(f"{source} asks for '{name}', which is made on the device")
+            return known[tensor.name].reshape(tensor.shape or known[tensor.name].shape)
+
+        wanted = [n for n, t in step.tensors.items() if t.role == "in" and t.name not in known]
+        made = by_output(call(function, self._files, argument), wanted, function)
+        arrays = {step.tensors[n].name: conform(made[n], step.tensors[n], source) for n in made}
+        self._prepared[function] = (key, arrays)
+        return arrays
+
+    def staging(self, tensor: Tensor, content: HostArray | None, pinned: bool) -> Bytes:
+        """Host memory that the pipeline uploads `content` from, or without one downloads into."""
+        key = (tensor.name, "down" if content is None else "up", pinned)
+        host = self._staging.get(key)
+        if host is None or host.nbytes != nbytes_of(tensor):
+            host = self._staging[key] = self._device.host_bytes(nbytes_of(tensor), pinned)
+        host[:] = 0xFF if content is None else as_bytes(content)
+        return host
+
+
+def outputs_of(job: Job) -> list[str]:
+    arrays = job.recipe.program.arrays
+    return [
+        n for n, array in arrays.items() if array.role in ("out", "inout") and not array.of_variant
+    ]

@@ -1,0 +1,128 @@
+"""A schedule's actions, bound to arrays and ready to be queued again and again."""
+
+import itertools
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from runner.devices.interface import Event, Stream
+from runner.measure.arguments import pack
+from runner.measure.buffers import Buffer
+from runner.measure.library_call import LibraryCall
+from runner.measure.limits import check_limits
+from runner.measure.workspace import Workspace
+from runner.records.errors import CompileError, SkippedError
+from runner.records.run import Resources
+from runner.records.schedule import Action, Build, Clear, Invoke, Launch, Schedule
+
+Operation = Callable[[Stream], None]
+
+
+@dataclass(frozen=True)
+class Span:
+    name: str
+    start: Event
+    end: Event
+
+
+class LaunchSequence:
+    def __init__(self, schedule: Schedule, buffers: Mapping[str, Buffer], space: Workspace) -> None:
+        self.resources: list[Resources] = []
+        self.calls_python = any(isinstance(action, Invoke) for action in schedule.actions)
+        self._buffers = buffers
+        self._space = space
+        self._sources: dict[tuple[Build, str], set[str]] = {}
+        for launch in (action for action in schedule.actions if isinstance(action, Launch)):
+            for symbol, tensor in launch.constants.items():
+                self._sources.setdefault((launch.build, symbol), set()).add(tensor.name)
+        self._groups = [
+            (label, [operation for action in actions for operation in self._bind(action)])
+            for label, actions in itertools.groupby(schedule.actions, lambda action: action.label)
+        ]
+        self._undelivered: LibraryCall | None = None
+
+    def queue(self, stream: Stream) -> list[Span]:
+        """Returns a span for each named step. `deliver` must follow."""
+        spans = []
+        for label, operations in self._groups:
+            self.deliver(stream)
+            start = stream.record() if label else None
+            for operation in operations:
+                self.deliver(stream)
+                operation(stream)
+                self._undelivered = operation if isinstance(operation, LibraryCall) else None
+            if label and start:
+                spans.append(Span(label, start, stream.record()))
+        return spans
+
+    def deliver(self, stream: Stream) -> None:
+        if call := self._undelivered:
+            self._undelivered = None
+            call.deliver(stream)
+
+    def _bind(self, action: Action) -> list[Operation]:
+        match action:
+            case Clear():
+                return [self._buffers[action.tensor.name].clear]
+            case Invoke():
+                return [LibraryCall(action, self._buffers, self._space)]
+            case Launch():
+                return [*self._bind_constants(action), *self._bind_kernel(action)]
+
+    def _bind_kernel(self, launch: Launch) -> list[Operation]:
+        info = self._space.binaries[launch.build].kernels[launch.kernel]
+        args = pack(launch, info, self._buffers)
+        check_limits(launch, self._space.device.info, info.shared_bytes)
+        kernel = self._space.module(launch.build).kernel(launch.kernel)
+        threads = math.prod(launch.block)
+        if threads > kernel.max_threads:
+            raise SkippedError(
+                f"a block has {threads:,} threads, but the registers and launch bounds of "
+                f"{launch.kernel} allow {kernel.max_threads:,}"
+            )
+        self.resources.append(
+            Resources(
+                registers=info.registers,
+                spill_bytes=info.spill_bytes,
+                shared_bytes=info.shared_bytes + launch.shared_bytes,
+                occupancy=kernel.occupancy(threads, launch.shared_bytes),
+            )
+        )
+        if 0 in launch.grid:
+            return []
+        return [kernel.bind(launch.grid, launch.block, launch.shared_bytes, args)]
+
+    def _bind_constants(self, launch: Launch) -> list[Operation]:
+        """A symbol that always holds one input is filled once; any other, before each launch."""
+        operations = []
+        for symbol, tensor in launch.constants.items():
+            buffer = self._buffers[tensor.name]
+            address, nbytes = self._space.module(launch.build).symbol(symbol)
+            if buffer.nbytes > nbytes:
+                too_large = buffer.nbytes > self._space.device.info.constant_bytes
+                raise (SkippedError if too_large else CompileError)(
+                    f"'{tensor.name}' has {buffer.nbytes:,} bytes, "
+                    f"but the constant memory of {symbol} holds {nbytes:,}"
+                )
+            copy = _copier(address, buffer)
+            if buffer.tensor.role == "in" and len(self._sources[launch.build, symbol]) == 1:
+                copy(self._space.device.stream(0))
+            else:
+                operations.append(copy)
+        return operations
+
+
+def _copier(address: int, buffer: Buffer) -> Operation:
+    return lambda stream: stream.copy(address, buffer.address, buffer.nbytes)
+
+
+def most_demanding(resources: list[Resources]) -> Resources:
+    def known(name: str) -> list[int]:
+        return [value for each in resources if (value := getattr(each, name)) is not None]
+
+    return Resources(
+        registers=max(known("registers"), default=None),
+        spill_bytes=max(known("spill_bytes"), default=None),
+        shared_bytes=max(known("shared_bytes"), default=None),
+        occupancy=min(known("occupancy"), default=None),
+    )

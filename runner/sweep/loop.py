@@ -1,0 +1,105 @@
+"""Asks a strategy for points, has a pool run them, and commits each run before it is reported."""
+
+from collections import Counter
+from pathlib import Path
+
+from runner.records.errors import RefusedError
+from runner.records.result import Result, Summary
+from runner.records.run import Outcome, Run
+from runner.records.space import Point, Space
+from runner.store import Store
+from runner.sweep.grid import describe_ruled_out
+from runner.sweep.idle_axes import idle_axes
+from runner.sweep.listener import Listener
+from runner.sweep.messages import Refused, Reply, RuledOut, Task
+from runner.sweep.pool import Pool
+from runner.sweep.strategy import Strategy
+
+
+class Sweep:
+    def __init__(self, sweep_id: int, space: Space, store: Store, listener: Listener) -> None:
+        self._sweep_id = sweep_id
+        self._space = space
+        self._store = store
+        self._listener = listener
+        self._ruled_out: Counter[str] = Counter()
+        self._launch_hashes: dict[Point, str] = {}
+        self._metrics: dict[int, dict[str, float]] = {}
+
+    def run(self, strategy: Strategy, pool: Pool) -> Summary:
+        self._listener.started(self._sweep_id, strategy.total)
+        try:
+            self._feed(strategy, pool)
+        except KeyboardInterrupt:
+            return self._summary(interrupted=True)
+        self._store.finish_sweep(self._sweep_id)
+        if self._ruled_out:
+            self._listener.remark(describe_ruled_out(self._ruled_out))
+        for remark in idle_axes(self._space, self._launch_hashes):
+            self._listener.remark(remark)
+        return self._summary(interrupted=False)
+
+    def _feed(self, strategy: Strategy, pool: Pool) -> None:
+        running, save = 0, self._space.options.save is not None
+        while True:
+            for point in strategy.ask(pool.capacity - running):
+                pool.submit(Task(point=point, job=self._space.job(point), save=save))
+                running += 1
+            if not running:
+                return
+            replies = pool.wait()
+            running -= len(replies)
+            self._record(replies)
+            for reply in replies:
+                strategy.tell(
+                    reply.task.point, reply.answer if isinstance(reply.answer, Run) else None
+                )
+
+    def _record(self, replies: list[Reply]) -> None:
+        outcomes = [
+            Outcome(point=reply.task.point, job=reply.task.job, run=reply.answer)
+            for reply in replies
+            if isinstance(reply.answer, Run)
+        ]
+        results = self._store.add(self._sweep_id, outcomes) if outcomes else []
+        for outcome, result in zip(outcomes, results, strict=True):
+            self._remember(outcome, result)
+            self._listener.finished(result)
+        for reply in replies:
+            if isinstance(reply.answer, Refused):
+                raise RefusedError(reply.answer.message)
+            if isinstance(reply.answer, RuledOut):
+                self._ruled_out[reply.answer.rule] += 1
+                self._listener.finished(None)
+
+    def _remember(self, outcome: Outcome, result: Result) -> None:
+        run = outcome.run
+        if run.launch_hash:
+            self._launch_hashes[outcome.point] = run.launch_hash
+        if shown := {n: v for n, v in run.metrics.items() if "." not in n or n.startswith("step.")}:
+            self._metrics[result.run_id] = shown
+        if folder := self._space.options.save:
+            _save(Path(folder, str(result.run_id)), run.outputs)
+
+    def _summary(self, interrupted: bool) -> Summary:
+        baselines = {
+            branch.recipe.workload: baseline
+            for branch in self._space.branches
+            if (baseline := self._space.options.baseline or branch.baseline)
+        }
+        return Summary(
+            sweep_id=self._sweep_id,
+            results=self._store.results(sweep_id=self._sweep_id),
+            baselines=baselines,
+            metrics=self._metrics,
+            interrupted=interrupted,
+        )
+
+
+def _save(folder: Path, outputs: dict[str, bytes]) -> None:
+    try:
+        for name, content in outputs.items():
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / Path(name).name).write_bytes(content)
+    except OSError as error:
+        raise RefusedError(f"save: cannot write to {folder}: {error.strerror}") from None

@@ -1,0 +1,53 @@
+"""What passes between a sweep and its workers."""
+
+from runner.records.device import DeviceInfo
+from runner.records.files import Files
+from runner.records.job import Job
+from runner.records.recipe import Record
+from runner.records.run import Run
+from runner.records.settings import DeviceKind
+from runner.records.space import Point
+
+
+class Setup(Record, frozen=True):
+    kind: DeviceKind
+    index: int
+    files: Files
+
+
+class Task(Record, frozen=True):
+    point: Point
+    job: Job
+    save: bool = False
+
+
+class Ready(Record, frozen=True):
+    info: DeviceInfo
+
+
+class Doing(Record, frozen=True):
+    """The worker is killed if it says no more within `limit_s`. None: the host's limit."""
+
+    what: str
+    limit_s: float | None
+
+
+class Crashed(Record, frozen=True):
+    message: str
+
+
+class RuledOut(Record, frozen=True):
+    rule: str
+
+
+class Refused(Record, frozen=True):
+    message: str
+
+
+Answer = Run | RuledOut | Refused
+Message = Ready | Doing | Crashed | Answer
+
+
+class Reply(Record, frozen=True):
+    task: Task
+    answer: Answer
