@@ -16,8 +16,10 @@ from runner.devices.cuda.failures import failure_of
 from runner.devices.source import prepare
 from runner.records.files import Files, content_hash
 
-_OWN_CODE = ("signature.py", "source/*.py", "cuda/compil*.py", "cuda/nvcc.py", "cuda/nvrtc*")
-_OWN_CODE += ("cuda/prelude.py", "cuda/probe.py")
+_OWN_CODE = (
+    *("binary.py", "signature.py", "source/*.py"),
+    *(f"cuda/{stem}.py" for stem in ("compil*", "nvcc", "nvrtc*", "prelude", "probe")),
+)
 # Names in an unnamed namespace carry hashes of the path at which they were compiled.
 _MODULE_ID = re.compile(rf"[0-9a-f]{{8}}_\d+_{UNIT}_cu_[0-9a-f]{{8}}")
 

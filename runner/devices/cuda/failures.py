@@ -1,10 +1,12 @@
 """Turns the log of a failed compilation into the run's status and message."""
 
+import posixpath
 import re
 
 from runner.devices.cuda.compilation import UNIT, Request
 from runner.devices.cuda.probe import PLACE
 from runner.devices.source import compiler_words, kernel_fault, symbol_fault
+from runner.devices.source.reading import read_program
 from runner.records.errors import CompileError, RunError, SkippedError
 
 _TOO_MUCH = re.compile(
@@ -20,6 +22,9 @@ _ERROR = re.compile(
 )
 _TRAILER_REPORT = re.compile(rf"^(?:{PLACE.pattern}|{UNIT}\.cu)[(:].*\n(?:[ \t].*\n)*", re.M)
 _TRAILER_MENTION = re.compile(rf" at line \d+ of (?:{PLACE.pattern}|{UNIT}\.cu)")
+_QUOTATION = re.compile(
+    r"^(?P<report>(?P<file>\S.*?)\((?P<line>\d+)\): .*\n(?: .*\n)*?)(?P<quoted> .*)\n *\^\n", re.M
+)
 _PTX_LINE = re.compile(rf"ptxas (?:\./)?(?:{UNIT}\.ptx|application ptx input), line \d+; ")
 
 
@@ -52,7 +57,20 @@ def _message(request: Request, log: str) -> str:
         log = _TRAILER_REPORT.sub("", log)
     log = _PTX_LINE.sub("ptxas ", _TRAILER_MENTION.sub("", log))
     log = re.sub(rf"^{UNIT}\.cu(\(\d+\)|:\d+:\d+)", "defines", log, flags=re.M)
-    return compiler_words(log, request.folder)
+    return compiler_words(_with_own_lines(request, log), request.folder)
+
+
+def _with_own_lines(request: Request, log: str) -> str:
+    """nvcc quotes a line after preprocessing, which its author would not recognise."""
+    texts = read_program(request.unit, request.files).texts
+
+    def quote(match: re.Match[str]) -> str:
+        text = texts.get(posixpath.normpath(match["file"]))
+        lines = text.content.split(b"\n")[int(match["line"]) - 1 :] if text else []
+        own = lines[0].decode(errors="replace").strip() if lines else match["quoted"].strip()
+        return match[0] if own == match["quoted"].strip() else f"{match['report']}  {own}\n"
+
+    return _QUOTATION.sub(quote, log)
 
 
 def _name_fault(request: Request, error: re.Match[str]) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from runner.devices.cuda import nvrtc_headers
 from runner.devices.cuda.compilation import UNIT, Output, Request
+from runner.devices.source.reading import read_program
 from runner.devices.toolchain import run_tool
 from runner.records.errors import SkippedError, TimedOutError
 
@@ -36,7 +37,9 @@ class Nvrtc:
 
     def run(self, request: Request) -> Output:
         folder = request.folder
-        first = nvrtc_headers.lay_out(folder)
+        first = nvrtc_headers.lay_out(
+            folder, read_program(request.unit, request.files).outside_headers()
+        )
         (folder / f"{UNIT}.cu").write_text(first + request.text, encoding="utf-8")
         options = (f"-arch={request.target}", *_OPTIONS, *_translated(request.options))
         includes = (f"-I{each}" for each in (nvrtc_headers.FOLDER, *self.include_dirs))

@@ -1,6 +1,8 @@
 """The parts of the standard library that device code uses, which NVRTC does not have."""
 
 import math
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 FOLDER = "runner-standard"
@@ -11,10 +13,10 @@ _MACROS = {
     "CHAR_MIN": "(-128)",
     "CHAR_MAX": "127",
     "SIZE_MAX": "0xffffffffffffffffUL",
-    "INFINITY": "__builtin_huge_valf()",
-    "HUGE_VALF": "__builtin_huge_valf()",
-    "HUGE_VAL": "__builtin_huge_val()",
-    "NAN": '__builtin_nanf("")',
+    "INFINITY": "__builtin_bit_cast(float, 0x7f800000)",
+    "HUGE_VALF": "__builtin_bit_cast(float, 0x7f800000)",
+    "HUGE_VAL": "__builtin_bit_cast(double, 0x7ff0000000000000LL)",
+    "NAN": "__builtin_bit_cast(float, 0x7fc00000)",
     "FLT_MAX": "3.402823466e+38F",
     "FLT_MIN": "1.175494351e-38F",
     "FLT_EPSILON": "1.192092896e-7F",
@@ -50,14 +52,23 @@ _COVERED = (
     "assert.h cassert cfloat climits cmath cstddef cstdint cstdio cstdlib cstring float.h "
     "inttypes.h limits.h math.h stddef.h stdint.h stdio.h stdlib.h string.h"
 )
+# These may lie beside CUDA's own headers, but NVRTC cannot read them: empty ones take their place.
+_HOST_ONLY = re.compile(
+    rb".(thrust/(?!complex|functional|pair|swap|tuple)\w+\.h|nvtx3/\w+\.h(?:pp)?"
+    rb"|(?:cublas|cudnn|cusolver|cusparse|nvml|nvTools|cuda_profiler|cuda_gl)\w*\.h|cu(?:da|rand)\.h)."
+)
 _FROM_LIBCUDACXX = ("array", "complex", "limits", "tuple", "type_traits", "utility")
 
 
-def lay_out(folder: Path) -> str:
+def lay_out(folder: Path, included: Iterable[bytes]) -> str:
     """Writes the headers under `FOLDER`, and returns what nvcc would declare unasked."""
     (folder / FOLDER).mkdir(exist_ok=True)
     for name in _COVERED.split():
         (folder / FOLDER / name).touch()
+    for match in filter(None, map(_HOST_ONLY.fullmatch, included)):
+        path = folder / FOLDER / match[1].decode()
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
     for name in _FROM_LIBCUDACXX:
         (folder / FOLDER / name).write_text(
             f"#include <cuda/std/{name}>\nnamespace std {{ using namespace ::cuda::std; }}\n"

@@ -3,7 +3,6 @@
 import posixpath
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -113,18 +112,21 @@ class _Layout:
         """A file that includes a header from outside, if it exists, out of the defines' reach."""
         if header not in self._wrappers:
             path = self._wrappers[header] = f"{WRAPPERS}/{len(self._wrappers)}.inc"
-            hidden = [name for name in self._defines if not _CONFIGURES_LIBRARIES.match(name)]
+            hidden = {n: d for n, d in self._defines.items() if not _CONFIGURES_LIBRARIES.match(n)}
             (self._folder / WRAPPERS).mkdir(exist_ok=True)
             (self._folder / path).write_bytes(_guarded_include(header.replace(b"\\", b"/"), hidden))
         return self._wrappers[header]
 
 
-def _guarded_include(header: bytes, hidden: Iterable[bytes]) -> bytes:
+def _guarded_include(header: bytes, hidden: dict[bytes, bytes]) -> bytes:
+    """NVRTC ignores `#pragma push_macro`, so a marker remembers which names were defined."""
+    hide = b"#ifdef %(name)b\n#undef %(name)b\n#define RUNNER_HID_%(name)b\n#endif"
+    restore = b"#ifdef RUNNER_HID_%(name)b\n#undef RUNNER_HID_%(name)b\n#undef %(name)b\n%(line)b"
     lines = [
         b"#if __has_include(%b)" % header,
-        *(b'#pragma push_macro("%b")\n#undef %b' % (name, name) for name in hidden),
+        *(hide % {b"name": name} for name in hidden),
         b"#include %b" % header,
-        *(b'#pragma pop_macro("%b")' % name for name in hidden),
+        *(restore % {b"name": n, b"line": line} + b"\n#endif" for n, line in hidden.items()),
         b"#else",
         b'#pragma message("<%b> %b")' % (header[1:-1], ABSENT.encode()),
         b"#endif\n",

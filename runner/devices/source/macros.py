@@ -18,7 +18,6 @@ QUALIFIERS = DEVICE_QUALIFIERS | frozenset(
 _SPECIFIERS = frozenset(b"static inline constexpr extern".split())
 _DEFINITION = re.compile(rb"(\w+)(\([^)]*\))?\s*(.*)", re.DOTALL)
 _PARENTHESISED = re.compile(rb"\(.*\)")
-_PASTED = re.compile(rb"\b(\w+)\s*##|##\s*(?=(\w+))")
 
 
 class Macros:
@@ -50,25 +49,25 @@ class Macros:
     def bodies(self, words: Iterable[bytes]) -> bytes:
         return b"\n".join(body for word in words for body in self._bodies.get(word, ()))
 
-    def pasted(self, words: Iterable[bytes]) -> frozenset[bytes]:
-        """The pieces from which these macros make names with ##."""
-        return frozenset(a or b for a, b in _PASTED.findall(self.bodies(words)))
-
     def is_qualifier(self, name: bytes) -> bool:
         """Whether it only ever stands for such words as `__device__ inline`, or for nothing."""
+        if name not in self:
+            return False
         bodies = self.bodies(self.expand([name])).splitlines()
         words = {word for body in bodies for word in _PARENTHESISED.sub(b" ", body).split()}
         words -= {b'""'}
         known = QUALIFIERS | ATTRIBUTES | _SPECIFIERS
         only_brackets = any(body.startswith(b"(") for body in bodies)
-        return name in self and not only_brackets and all(w in known or w in self for w in words)
+        return not only_brackets and all(w in known or w in self for w in words)
 
-    def is_complete(self, name: bytes, seen: frozenset[bytes] = frozenset()) -> bool:
+    def is_complete(self, name: bytes) -> bool:
         """Whether it stamps out whole declarations, and so needs no semicolon after it."""
-        for body in self._bodies.get(name, ()):
-            first = WORD.match(body)
-            if body.endswith((b";", b"}")) and not body.startswith(b"{"):
-                return True
-            if first and first[0] not in seen and self.is_complete(first[0], seen | {name}):
-                return True
+        seen, waiting = {name}, [name]
+        while waiting:
+            for body in self._bodies.get(waiting.pop(), ()):
+                if body.endswith((b";", b"}")) and not body.startswith(b"{"):
+                    return True
+                if (first := WORD.match(body)) and first[0] not in seen:
+                    seen.add(first[0])
+                    waiting.append(first[0])
         return False

@@ -21,6 +21,10 @@ _HOST_NAMESPACES = frozenset(
     b"boost chrono chrono_literals cv filesystem literals placeholders string_literals "
     b"this_thread".split()
 )
+HOST_WORK = re.compile(
+    rb"<<\s*<|\b(?:cuda|cublas|cudnn|cufft|wb)[A-Z_]\w*\s*\(|\b(?:throw|cout|cerr|fprintf|exit)\b"
+    rb"|\b(?:vector|string|ostream|chrono)\b"
+)
 _CALL = re.compile(rb"(?<![\w$])([A-Za-z_$][\w$]*)\s*(?:<[^<>;(){}]*>\s*)?\(")
 _MAX_NESTING = 64
 
@@ -148,14 +152,17 @@ class _Reader:
 
     def _member(self, member: Item, node: Node) -> Item:
         """Constructors and the like shape their class, so only their definitions may go."""
-        special = node.child_by_field_name("type") is None or words_in(member.code) & {
-            *(b"virtual", b"override", b"default", b"delete")
-        }
+        words = words_in(member.code)
+        virtual = words & {b"virtual", b"override"}
+        special = virtual or words & {b"default", b"delete"} or not node.child_by_field_name("type")
         if member.need is Need.ALWAYS or not special:
             return member
         parts = [
             c for c in node.children if c.type in ("field_initializer_list", "compound_statement")
         ]
+        declaration = self._code[member.span[0] : parts[0].start_byte if parts else member.span[1]]
+        if HOST_WORK.search(declaration) and not virtual:
+            return replace(member, need=Need.NEVER)
         if not parts:
             return replace(member, need=Need.ALWAYS)
         return replace(member, need=Need.IF_HARMLESS, body=(parts[0].start_byte, node.end_byte))
