@@ -30,6 +30,7 @@ def emit(
         write_csv(names, rows, sys.stdout)
     else:
         sys.stdout.writelines(f"{line}\n" for line in lay_out(_screen()))
+    sys.stdout.flush()  # or a later remark could overtake them in a shared log
 
 
 def _screen() -> Screen:

@@ -6,7 +6,7 @@ import msgspec
 
 from runner.records.catalog import Catalog, WorkloadEntry
 from runner.records.expressions import Scalar
-from runner.report.table import Column, Screen, fields, filled, table
+from runner.report.table import Screen, section
 from runner.report.text import text_of
 
 CATALOG_COLUMNS = (
@@ -34,42 +34,36 @@ def catalog_lines(catalog: Catalog, screen: Screen) -> list[str]:
         for entry in catalog.workloads
     ]
     default = f" (the default is {catalog.default_workload})" if catalog.default_workload else ""
-    lines = [*screen.heading(f"workload={default}"), *fields(workloads, screen)]
-    if experiments := [(each.name, each.description or " ") for each in catalog.experiments]:
-        lines += ["", *screen.heading("experiment="), *fields(experiments, screen)]
-    return lines
+    experiments = [(each.name, each.description or " ") for each in catalog.experiments]
+    lines = section(f"Workloads, for workload=NAME{default}", workloads, screen)
+    return [*lines, *section("Experiments, for experiment=NAME", experiments, screen)][1:]
 
 
 def workload_lines(entry: WorkloadEntry, screen: Screen) -> list[str]:
-    variants, arrays = entry.variants, entry.arrays
-    names = [v.name + (" (default)" if v.name == entry.default_variant else "") for v in variants]
-    tables = [
-        [
-            Column("variant", names),
-            Column("its parameters", [_assignments(v.parameters) for v in variants], prose=True),
-            Column("description", [variant.description for variant in variants], prose=True),
+    sections = {
+        "Variants, and their own parameters": [
+            (
+                each.name + (" (default)" if each.name == entry.default_variant else ""),
+                f"{each.description}\n{_assignments(each.parameters)}".strip() or " ",
+            )
+            for each in entry.variants
         ],
-        [
-            Column("preset", list(entry.presets) or ["standard"]),
-            Column("parameters", _presets(entry), prose=True),
+        "Parameters, and what each preset changes": [
+            (name, _assignments(values)) for name, values in _presets(entry).items()
         ],
-        [
-            Column("array", [array.name for array in arrays]),
-            Column("role", [array.role for array in arrays]),
-            Column("type", [array.dtype for array in arrays]),
-            Column("shape", [f"[{', '.join(array.shape)}]" for array in arrays], prose=True),
+        "Arrays": [
+            (each.name, f"{each.role:<5} {each.dtype} [{', '.join(each.shape)}]")
+            for each in entry.arrays
         ],
-    ]
+    }
     lines = screen.heading(": ".join(filter(None, [entry.name, entry.description])))
-    for columns in filter(None, map(filled, tables)):
-        lines += ["", *table(columns, screen)]
+    for title, pairs in sections.items():
+        lines += section(title, pairs, screen)
     return lines
 
 
-def _presets(entry: WorkloadEntry) -> list[str]:
-    """The standard one has every parameter, and the others what they change."""
-    standard = entry.parameters | entry.presets.get("standard", {})
-    return [_assignments(each) for each in (entry.presets | {"standard": standard}).values()]
+def _presets(entry: WorkloadEntry) -> dict[str, dict[str, Scalar]]:
+    return entry.presets | {"standard": entry.parameters | entry.presets.get("standard", {})}
 
 
 def _assignments(values: Mapping[str, Scalar]) -> str:

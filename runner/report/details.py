@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import asdict, astuple
 
 from runner.records.result import Result, RunDetails, SweepRow
-from runner.report.table import Screen, fields
+from runner.report.table import Screen, section
 from runner.report.text import figures, inert, listed, percent
 
 DETAILS_COLUMNS = (
@@ -40,8 +40,7 @@ def details_lines(details: RunDetails, screen: Screen) -> list[str]:
     if result.message:  # not wrapped, or a compiler's carets would point at nothing
         lines += ["", *inert(result.message).rstrip().split("\n")]
     for name, pairs in sections.items():
-        if body := fields(pairs, screen):
-            lines += ["", *screen.heading(name), *body]
+        lines += section(name, pairs, screen)
     return lines
 
 

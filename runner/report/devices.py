@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from runner.records.device import DeviceInfo
-from runner.report.table import Screen, fields
+from runner.report.table import Screen, section
 from runner.report.text import counted, size
 
 DEVICE_COLUMNS: tuple[str, ...] = DeviceInfo.__struct_fields__
@@ -15,7 +15,7 @@ def devices_lines(devices: Sequence[DeviceInfo], screen: Screen) -> list[str]:
     titled += [(f"The cpu device: {each.name}", each) for each in devices if not each.gpu]
     lines = [counted(len(gpus), "GPU")]
     for title, device in titled:
-        lines += ["", *screen.heading(title), *fields(_properties(device), screen)]
+        lines += section(title, _properties(device), screen)
     return lines
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from runner.records.expressions import Scalar
 from runner.records.job import Job
-from runner.report.table import Screen, column_of, filled, table
+from runner.report.columns import assignments, varying
+from runner.report.table import Screen, column_of, table
 
 JOB_COLUMNS = ("workload", "variant", "params", "data", "streams", "device")
 
@@ -20,7 +21,10 @@ def jobs_table(jobs: Iterable[Job], screen: Screen) -> list[str]:
     rows = [_values(job) for job in jobs]
     keys = dict.fromkeys(key for row in rows for key in row)
     columns = [column_of(key, [row.get(key) for row in rows]) for key in keys]
-    return table(filled([column_of("job", range(1, len(rows) + 1)), *columns]), screen)
+    varied = varying(columns)
+    shared = assignments([column for column in columns if column not in varied], 0)
+    lines = table([column_of("job", range(1, len(rows) + 1)), *varied], screen)
+    return lines + screen.notes([f"Every job has {shared}"] if shared else [])
 
 
 def _values(job: Job) -> dict[str, Scalar]:

@@ -77,13 +77,13 @@ def table(columns: Sequence[Column], screen: Screen) -> list[str]:
     return lines[1:]
 
 
-def fields(pairs: Iterable[tuple[str, object]], screen: Screen) -> list[str]:
-    """Indented names and values, leaving out those with no value."""
+def section(title: str, pairs: Iterable[tuple[str, object]], screen: Screen) -> list[str]:
+    """An empty line, a title, and the names that have a value; nothing if none has."""
     texts = [(inert(name), inert(text)) for name, value in pairs if (text := text_of(value))]
     width = max((cell_len(name) for name, _ in texts), default=0)
     indent = " " * (width + 4)
     room = screen.width and max(screen.width - len(indent), NARROWEST_PROSE)
-    lines = []
+    lines = ["", *screen.heading(title)] if texts else []
     for name, text in texts:
         first, *rest = _wrap(text, room)
         lines.append(f"  {screen.styled(name, 'dim')}{indent[cell_len(name) + 2 :]}{first}")
