@@ -42,7 +42,8 @@ def prepare(unit: Unit, files: Files, folder: Path) -> str:
     layout = _Layout(program, unit, folder)
     for path, host_code in divide(program, unit).host_code.items():
         (folder / path).write_bytes(layout.rewritten(path, host_code))
-    return f'{_PREAMBLE}{layout.leading_defines()}#include "{main}"\n'
+    before, after = layout.outer_defines()
+    return f'{_PREAMBLE}{before}#include "{main}"\n{after}'
 
 
 class _Layout:
@@ -71,9 +72,13 @@ class _Layout:
         defining = directive.keyword in (b"define", b"undef")
         return defining and _first_word(directive.argument) in self._defines
 
-    def leading_defines(self) -> str:
-        lines = (line for name, line in self._defines.items() if name not in self._in_place)
-        return "".join(f"{line.decode()}\n" for line in lines)
+    def outer_defines(self) -> tuple[str, str]:
+        """Those before the source, and those after it, which serve only the kernels' names."""
+        outer = {name: line for name, line in self._defines.items() if name not in self._in_place}
+        late = self._program.template_parameters
+        before = b"".join(line + b"\n" for name, line in outer.items() if name not in late)
+        after = b"".join(line + b"\n" for name, line in outer.items() if name in late)
+        return before.decode(), after.decode()
 
     def rewritten(self, path: str, host_code: list["Item"]) -> bytes:
         text = self._program.texts[path]

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from runner.devices.source.macros import Macros
 from runner.devices.source.outline import Item, Need, outline_of
@@ -11,6 +11,8 @@ from runner.devices.source.reach import Reach
 from runner.devices.source.skeleton import skeleton_of
 from runner.devices.source.text import Directive, Text, text_of, words_in
 
+_TEMPLATE = re.compile(rb"\btemplate\s*<((?:[^<>;{}]|<[^<>;{}]*>)*+>)")
+_PARAMETER = re.compile(rb"\w\s+([A-Za-z_]\w*)\s*[,>=]")
 _HEADER_NAME = re.compile(rb'"([^"]+)"|<([^>]+)>')
 
 
@@ -34,6 +36,13 @@ class Program:
         self._include_dirs = saved.include_dirs
         self._divisions: dict[frozenset[bytes], Division] = {}
         self._macros = Macros(self.texts.values())
+        self._tested = self._macros.expand(
+            word
+            for text in self.texts.values()
+            for directive in text.directives
+            if directive.keyword.startswith((b"if", b"elif"))
+            for word in words_in(directive.argument)
+        )
         skeletons = {path: skeleton_of(text, self._macros) for path, text in self.texts.items()}
         fragments = {
             self.local_header(path, directive)
@@ -48,6 +57,13 @@ class Program:
             else outline_of(text, skeletons[path], self._macros)
             for path, text in self.texts.items()
         }
+
+    @cached_property
+    def template_parameters(self) -> frozenset[bytes]:
+        """The names, such as BLOCK in `template <int BLOCK>`, that it never treats as macros."""
+        heads = (head for text in self.texts.values() for head in _TEMPLATE.findall(text.code))
+        names = frozenset(name for head in heads for name in _PARAMETER.findall(head))
+        return frozenset(name for name in names - self._tested if name not in self._macros)
 
     def local_header(self, path: str, include: Directive) -> str | None:
         """The file of this source that an `#include` in `path` names."""
@@ -72,15 +88,9 @@ class Program:
         if wanted not in self._divisions:
             everything = [item for items in self.items.values() for item in items]
             reach = Reach(self._macros, wanted, everything)
-            conditions = b" ".join(
-                directive.argument
-                for text in self.texts.values()
-                for directive in text.directives
-                if directive.keyword.startswith((b"if", b"elif"))
-            )
             self._divisions[wanted] = Division(
                 host_code={path: list(reach.unreached(each)) for path, each in self.items.items()},
-                device_words=self._macros.expand(reach.named | words_in(conditions)),
+                device_words=self._macros.expand(reach.named | self._tested),
             )
         return self._divisions[wanted]
 

@@ -1,0 +1,233 @@
+import subprocess
+import sys
+
+import pytest
+
+from runner.devices import signature
+from runner.devices.binary import Parameter, Unit
+from runner.devices.source import compiler_words, kernel_names, prepare
+from runner.records.files import FileRef, Files, content_hash
+from runner.records.recipe import Source
+
+# Enough of CUDA for a C++ compiler, and none of the runtime: host code that stays cannot compile.
+QUALIFIERS = """\
+#define __global__
+#define __device__
+#define __host__
+#define __constant__
+#define __forceinline__ inline
+#define __align__(n) alignas(n)
+#define __launch_bounds__(...)
+"""
+MAIN = "int main() { wbArg_t a; k<<<1, 1>>>(0); }\n"
+
+
+def unit_of(texts, kernels=("k",), include_dirs=(), **defines):
+    texts = texts if isinstance(texts, dict) else {"k.cu": texts}
+    saved = {
+        path: text if isinstance(text, bytes) else text.encode() for path, text in texts.items()
+    }
+    files = tuple(FileRef(path, content_hash(content)) for path, content in saved.items())
+    unit = Unit(
+        source=Source(files=files, include_dirs=include_dirs),
+        kernels=kernels,
+        defines=tuple((name, str(value)) for name, value in defines.items()),
+    )
+    return unit, Files({content_hash(content): content for content in saved.values()})
+
+
+@pytest.fixture
+def compile_text(tmp_path):
+    """The compiler's complaints, which are empty if the source compiles."""
+
+    def run(texts, mode="-fsyntax-only", **settings):
+        unit, files = unit_of(texts, **settings)
+        uses = "".join(f"auto use{i} = &{kernel};\n" for i, kernel in enumerate(unit.kernels))
+        (tmp_path / "unit.cpp").write_text(QUALIFIERS + prepare(unit, files, tmp_path) + uses)
+        includes = [f"-I{folder}" for folder in unit.source.include_dirs]
+        command = ["g++", "-std=c++17", mode, *includes, "unit.cpp"]
+        done = subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, errors="replace"
+        )
+        return compiler_words(done.stderr, tmp_path) if done.returncode else done.stdout
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        "#define TILE 16\n",
+        "  #  define TILE \\\n (4 * \\\n 4) /* a\n b */\n",
+        "#ifndef TILE\n#define TILE 16\n#endif\n",
+        "#undef TILE\n#define TILE 16\n",
+        '#include "sizes.h"\n',
+        '#include "sizes.h"\n#undef TILE\n#define TILE 4\n',
+    ],
+)
+def test_a_define_replaces_the_files_own(compile_text, own):
+    line = own.count("\n") + 1
+    kernel = f"__global__ void k() {{ static_assert(TILE == 8 && __LINE__ == {line}); }}"
+    texts = {"src/k.cu": own + kernel, "lib/sizes.h": "#define TILE 16\n"}
+    assert compile_text(texts, include_dirs=("lib",), TILE=8) == ""
+
+
+def test_a_define_takes_effect_where_the_file_had_its_own(compile_text):
+    text = (
+        "template <int N> struct A {};\n#define N 1\n__global__ void k() { static_assert(N == 2); }"
+    )
+    assert compile_text(text, N=2) == ""
+
+
+def test_a_define_may_share_its_name_with_a_template_parameter(compile_text):
+    text = "template <class T, int BLOCK = 1> __global__ void k() { static_assert(BLOCK == 8); }"
+    assert compile_text(text, kernels=("k<T, BLOCK>",), T="float", BLOCK=8) == ""
+
+
+def test_text_that_only_looks_like_a_define_is_left_alone(compile_text):
+    text = '__global__ void k() { static_assert(sizeof(R"(\n#define N 1\n)") == 14); }'
+    assert compile_text(text, N=2) == ""
+
+
+def test_defines_are_hidden_from_system_headers_unless_meant_for_them(compile_text):
+    text = (
+        "#include <cstdio>\n#include <cassert>\n"
+        "__global__ void k() { assert(no_such_name); static_assert(printf == 3); }"
+    )
+    assert compile_text(text, printf=3, NDEBUG=1) == ""
+
+
+def test_a_define_reaches_pragma_unroll(compile_text):
+    text = "__global__ void k() {\n#pragma unroll STEPS / 2 // half\nfor (;;) {} }"
+    assert "#pragma unroll (8 / 2)" in compile_text(text, mode="-E", STEPS=8)
+
+
+@pytest.mark.parametrize(
+    "host",
+    [
+        MAIN,
+        '#include <wb.h>\n#include "helper_cuda.h"\n#include <sys\\timeb.h>\n',
+        "using namespace std;\nusing namespace std::chrono;\nusing std::vector;\n",
+        "vector<float> a = {1, 2};\nstatic cudaEvent_t start, stop;\n",
+        "class Timer { public: Timer() { cudaEventCreate(&e); } cudaEvent_t e; };\n",
+        "template <class T> void run(T* a) { k<< <1, 1 >> >(a); }\ntemplate void run<int>(int*);\n",
+        "#define CHECK(x) { report(x); }\nvoid f() { CHECK(cudaFree(0)) CHECK(cudaFree(0)) }\n",
+        "#define LAUNCHER(T) void run_##T(T* a) { k<<<1, 1>>>(a); }\nLAUNCHER(int)\n",
+        'namespace lab { extern "C" { void f() { cout << \'}\' << "{"; } } }\n',
+        "void f() {\n#ifdef A\nfor (;;) {\n#else\nwhile (wb) {\n#endif\n} }\n",
+        "#if 0\nit isn't code {\n#endif\n",
+        "float reduce(float* a) { cudaDeviceSynchronize(); return *a; }\n",
+        "ostream& operator<<(ostream& o, const Group& g) { return o; }\n",
+    ],
+)
+def test_host_code_is_ignored(compile_text, host):
+    device = (
+        "struct Group { __device__ float reduce() { return 0; } };\n"
+        "__global__ void k(float* a) { int start = 0; a[start] = Group().reduce(); }\n"
+    )
+    assert compile_text(host + device + MAIN) == ""
+
+
+@pytest.mark.parametrize(
+    ("needed", "use"),
+    [
+        ("constexpr int twice(int x) { return 2 * x; }", "twice(1)"),
+        ("const int A = 1'000, B = A + 1; const int C(B);", "C"),
+        ("enum { FIRST, SECOND };", "SECOND"),
+        ("typedef struct { int x; } P; using Q = P; typedef int (*F)(Q);", "sizeof(F)"),
+        ("template <class> struct S; template <> struct S<int> { enum { v }; };", "S<int>::v"),
+        ("template <class T> constexpr T one = T(1);", "one<int>"),
+        ("namespace a::b { const int x = 1; } namespace c = a::b; using c::x;", "x"),
+        ("#define HD __host__ __device__ inline\nHD int f() { return 1; }", "f()"),
+        ("#define FN(T) __device__ T\nFN(int) f() { return 1; }", "f()"),
+        ("#ifdef __GNUC__\n__device__\n#endif\nint f() { return 1; }", "f()"),
+        ("#define MAKE(n) struct n { int x; };\nMAKE(P)", "sizeof(P)"),
+        ("struct Size_int {};\n#define SIZE(T) sizeof(Size_##T)", "SIZE(int)"),
+        ('__constant__ int table[] = {\n#include "table.inc"\n};', "table[1]"),
+        ('__device__ int f() {\n#include "body.inc"\nreturn s.x; }', "f()"),
+        (
+            "struct __align__(8) P { int x; __device__ P() : x(1) {} P(const vector<int>& v) {}\n"
+            "  ~P() { cudaFree(0); } void show() { cout << x; } __device__ int get(); };\n"
+            "__device__ int P::get() { return x; }",
+            "P().get()",
+        ),
+    ],
+)
+def test_what_device_code_needs_stays(compile_text, needed, use):
+    texts = {
+        "k.cu": f"{needed}\n{MAIN}__global__ void k(int* a) {{ *a = {use}; }}\n",
+        "table.inc": "1, 2",
+        "body.inc": "struct S { int x; }; S s = {1};",
+    }
+    assert compile_text(texts) == ""
+
+
+def test_kernels_that_macros_make_stay(compile_text):
+    text = (
+        "#define STAMP(T) __global__ void fill_##T(T* a) { *a = 1; }\n"
+        "#define KERNEL(name) __global__ __launch_bounds__(64) void name(int* a)\n"
+        f"STAMP(int)\nSTAMP(float);\nKERNEL(k) {{ *a = 1; }}\nSTAMP(char)\n{MAIN}"
+    )
+    assert compile_text(text, kernels=("k", "fill_int", "fill_float", "fill_char")) == ""
+
+
+def test_a_type_that_only_a_define_or_a_kernels_name_mentions_stays(compile_text):
+    text = "struct Add {}; struct Pair {};\ntemplate <class Op> __global__ void k(ITEM* a) {}"
+    assert compile_text(text, kernels=("k<Add>",), ITEM="Pair") == ""
+
+
+def test_an_error_in_a_file_from_windows_has_its_own_line_and_the_absent_header(compile_text):
+    text = f"// Zoë\n#include <wb.h>\n{MAIN}__global__ void k() {{\n  wbLog();\n}}"
+    words = compile_text(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode("latin-1"))
+    assert "k.cu:5:3: error" in words
+    assert words.endswith("note: <wb.h> was not found, and was left out")
+    assert "runner" not in words
+
+
+def test_a_kernel_with_a_syntax_error_is_left_for_the_compiler(compile_text):
+    assert "k.cu:2:" in compile_text(f"{MAIN}__global__ void k(int* a {{ *a = 1; }}\n")
+
+
+def test_kernels_are_listed_with_their_namespaces():
+    text = (
+        "#define KERNEL __global__ void\n// __global__ void gone() {}\n"
+        'extern "C" __global__ void __launch_bounds__(32) a();\nKERNEL b() {}\n'
+        "namespace n { namespace { template <int N> static __global__ void c() {} } }\n"
+        "__device__ void d() {}\n"
+    )
+    assert kernel_names(*unit_of(text)) == ("a", "b", "n::c")
+
+
+def test_the_parser_is_not_loaded_until_a_source_is_read():
+    code = "import sys, runner.devices.source; sys.exit('tree_sitter' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_signature_tells_each_parameters_type(tmp_path):
+    expected = {
+        "const float* __restrict__": (True, "float32", 8),
+        "volatile __half*": (True, "float16", 8),
+        "__nv_bfloat16": (False, "bfloat16", 2),
+        "const double (*)[4]": (True, "float64", 8),
+        "char": (False, "int8", 1),
+        "bool": (False, "bool", 1),
+        "unsigned long": (False, "uint64", 8),
+        "Mode": (False, "int16", 2),
+        "void*": (True, None, 8),
+        "float2*": (True, None, 8),
+        "Opaque*": (True, None, 8),
+        "float**": (True, None, 8),
+        "float2": (False, None, 8),
+    }
+    (tmp_path / "a.cpp").write_text(
+        signature.HEADER + "struct __half { short x; }; struct __nv_bfloat16 { short x; };\n"
+        "struct float2 { float x, y; }; struct Opaque; enum class Mode : short {};\n"
+        f"void k({', '.join(expected)}); using Of = runner_signature::Of<decltype(&k)>;\n"
+        'int main() { for (int i = 0; i < Of::count; ++i) __builtin_printf("%u ", Of::code(i)); }'
+    )
+    subprocess.run(["g++", "-std=c++17", "a.cpp"], cwd=tmp_path, check=True)
+    codes = map(int, subprocess.check_output([tmp_path / "a.out"]).split())
+    assert signature.parameters_of(codes) == tuple(
+        Parameter(pointer=pointer, dtype=dtype, size=size)
+        for pointer, dtype, size in expected.values()
+    )
