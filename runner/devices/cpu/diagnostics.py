@@ -1,0 +1,79 @@
+"""Turns a C++ compiler's complaints into a user's mistake, or into what this device cannot run."""
+
+import os
+import re
+from pathlib import Path
+
+from runner.devices.binary import Unit
+from runner.devices.source import kernel_fault, symbol_fault
+from runner.devices.source.layout import ABSENT
+from runner.records.errors import CompileError, RunError, SkippedError
+from runner.records.files import Files
+
+MAX_ERRORS = 5
+MAX_LINE_LENGTH = 300
+
+_PLACE = re.compile(r"(?P<file>[^:\n]+):(?P<line>\d+):(?:\d+:)?\s+(?P<text>.*)")
+_ERROR = re.compile(r"(?:fatal )?error: ")
+_EXCERPT = re.compile(r"\s*\d* \| ")
+_REQUEST = re.compile(r"<(kernel|symbol) (\d+)>")
+_UNDECLARED = re.compile(
+    r"'(?:\w*::)*(\w+)'(?: in namespace '\w+')? (?:was not declared|has not been declared"
+    r"|does not name a|is not a (?:member of|namespace)|must be available)"
+    r"|(?:undeclared identifier|unknown type name|no (?:member|type|template) named"
+    r"|no arguments to) '(\w+)'"
+    r"|expected namespace name\n[^\n]*using namespace (\w+)"
+)
+# What the toolkit has and the stand-in headers lack. Any other unknown name is a misspelling.
+_TOOLKIT_NAME = re.compile(
+    r"__v(abs|add|avg|cmp|hadd|i|max|min|neg|sad|set|sub)\w+|__nv_\w+|__NV_\w+|__cvta_\w+"
+    r"|__(cluster|mbarrier|pipeline_arrive|barrier_sync|pm\d|prof_trigger|threadfence_cluster)\w*"
+    r"|__is(Constant|Local|GridConstant|CtaShared|ClusterShared)|__block_size__"
+    r"|__f(add|mul|fma)2_r[nzud]|__fmaf_ieee_r[nzud]|__h\w+_(sat|relu|nan)|__hcmadd"
+    r"|__h\w+2_mask|__hb?(eq|ne|lt|le|gt|ge)u2?|__(half|bfloat16)2u?char_rz"
+    r"|__\w+2(half|bfloat16)_r[zud]|(make_)?u?(long|longlong|double)4_(16|32)a"
+    r"|(erfc?inv|erfcx|normcdfinv|cyl_bessel_i[01]|r?norm)f?|h2?tanh_approx"
+    r"|(tex|surf)([123]D|Cubemap)\w*|texture|surface|cuda[A-Z]\w+|CU[a-z]\w+|CUDART_\w+"
+    r"|cu(rand|fft|blas)\w+|nvcuda|wmma|cub|thrust|cuda|cute|cutlass"
+    r"|this_cluster|cluster_group|(labeled|binary)_partition|invoke_one\w*|block_tile_memory"
+    r"|(reduce|(in|ex)clusive_scan)_(update|store)\w*"
+)
+
+
+def failure_of(output: str, unit: Unit, files: Files) -> RunError:
+    output = re.sub("[‘’]", "'", output)
+    for match in _UNDECLARED.finditer(output):
+        if _TOOLKIT_NAME.fullmatch(name := match[match.lastindex or 0]):
+            return SkippedError(f"the cpu device has no '{name}'; this kernel needs a GPU")
+    errors = _errors(output, {file.path for file in unit.source.files})
+    if own := [error for error in errors if not _REQUEST.match(error)]:
+        more = [f"... and {len(own) - MAX_ERRORS} more errors"] if len(own) > MAX_ERRORS else []
+        absent = re.findall(rf"<[^<>\n]+> {ABSENT}", output)
+        notes = [f"note: {note}" for note in dict.fromkeys(absent)]
+        return CompileError("\n".join(own[:MAX_ERRORS] + more + notes))
+    if errors and (request := _REQUEST.match(errors[0])):
+        if request[1] == "symbol":
+            return CompileError(symbol_fault(unit, files, unit.symbols[int(request[2])]))
+        kernel = unit.kernels[int(request[2])]
+        reason = _ERROR.split(errors[0].splitlines()[0], maxsplit=1)[1]
+        return CompileError(kernel_fault(unit, files, kernel) or f"kernel '{kernel}': {reason}")
+    return CompileError("\n".join(line[:MAX_LINE_LENGTH] for line in output.splitlines()[-10:]))
+
+
+def _errors(output: str, paths: set[str]) -> list[str]:
+    """Each error with its excerpt. One inside a header moves to the user's line that led there."""
+    lines = output.splitlines()
+    places = {n: place for n, line in enumerate(lines) if (place := _PLACE.fullmatch(line))}
+    files = {n: os.path.normpath(place["file"]) for n, place in places.items()}
+    theirs = [n for n, file in files.items() if file in paths]
+    errors = []
+    for number, place in places.items():
+        if _ERROR.match(place["text"]):
+            at, file = number, files[number]
+            if file not in paths and not _REQUEST.match(file):
+                at = min(theirs, key=lambda n: abs(n - number), default=number)
+                file = files[at] if theirs else Path(file).name
+            head = f"{file}:{places[at]['line']}: {place['text']}"
+            excerpt = [line for line in lines[at + 1 : at + 3] if _EXCERPT.match(line)]
+            errors.append("\n".join(line[:MAX_LINE_LENGTH] for line in (head, *excerpt)))
+    return list(dict.fromkeys(errors))

@@ -1,0 +1,1 @@
+// The prelude has all of this header that a kernel can use.

@@ -1,0 +1,128 @@
+"""A loaded binary, its kernels, and their launches."""
+
+import ctypes
+import functools
+from collections.abc import Callable, Sequence
+
+from runner.devices.binary import Binary
+from runner.devices.cpu import native
+from runner.devices.cpu.compilation import DYNAMIC_SHARED, SANITIZED, WATCHED
+from runner.devices.cpu.findings import Scene, SharedArray
+from runner.devices.cpu.info import MAX_THREADS, SHARED_BYTES
+from runner.devices.cpu.layout import Layout
+from runner.devices.cpu.memory import Memory
+from runner.devices.interface import Stream
+from runner.records.errors import SkippedError
+from runner.records.schedule import Extent
+
+_ARGUMENT_ALIGNMENT = 128  # enough for any struct that a kernel takes by value
+
+
+class CpuModule:
+    def __init__(self, binary: Binary, memory: Memory, cores: int) -> None:
+        self.run = native.launcher()  # first: the kernel is linked against the runtime
+        self.binary, self.memory, self.cores = binary, memory, cores
+        self.layout = Layout(binary.image)
+        self.library: native.Library | None = native.Library(binary.image)
+
+    def address_of(self, name: str) -> int:
+        if self.library is None:
+            raise RuntimeError("the module has been unloaded")
+        return self.library.address_of(name)
+
+    def kernel(self, name: str) -> "CpuKernel":
+        return CpuKernel(self, name)
+
+    def symbol(self, name: str) -> tuple[int, int]:
+        region = native.Region.from_address(self.address_of(self.binary.symbols[name]))
+        return region.start, region.size
+
+    def unload(self) -> None:
+        if self.library:
+            self.library.close()
+            self.library = None
+
+
+class CpuKernel:
+    max_threads = MAX_THREADS  # launch bounds are checked as it runs
+
+    def __init__(self, module: CpuModule, name: str) -> None:
+        self._module, self._name = module, name
+        self._info = module.binary.kernels[name]
+
+    def occupancy(self, threads: int, shared_bytes: int) -> None:
+        return None
+
+    def bind(
+        self, grid: Extent, block: Extent, shared_bytes: int, args: Sequence[bytes]
+    ) -> Callable[[Stream], None]:
+        self._check(block, shared_bytes, args)
+        module, shared = self._module, self._shared_arrays(shared_bytes)
+        launch = native.Launch(
+            args=_pointers_to(args),
+            grid=grid,
+            block=block,
+            shared=_regions([(array.offset, array.size) for array in shared]),
+            shared_count=len(shared),
+            cores=module.cores,
+            watched=WATCHED in module.layout,
+            sanitized=SANITIZED in module.layout,
+        )
+        return functools.partial(self._launch, launch, shared)
+
+    def _check(self, block: Extent, shared_bytes: int, args: Sequence[bytes]) -> None:
+        """The runtime's tables and the kernel's reads of its arguments count on these."""
+        if not 0 < (threads := block[0] * block[1] * block[2]) <= MAX_THREADS:
+            raise SkippedError(f"a block may have 1 to {MAX_THREADS:,} threads, not {threads:,}")
+        if (total := self._info.shared_bytes + shared_bytes) > SHARED_BYTES:
+            raise SkippedError(
+                f"a block may have {SHARED_BYTES:,} bytes of shared memory, not {total:,}"
+            )
+        if [len(arg) for arg in args] != [parameter.size for parameter in self._info.parameters]:
+            raise ValueError(f"the arguments do not fit the parameters of {self._name}")
+
+    def _shared_arrays(self, dynamic_bytes: int) -> list[SharedArray]:
+        layout = self._module.layout
+        static = layout.static_shared() if self._info.shared_bytes else []
+        return [
+            *(
+                SharedArray(f"shared '{symbol.source_name}'", symbol.offset, symbol.size)
+                for symbol in sorted(static, key=lambda symbol: symbol.offset)
+            ),
+            SharedArray("dynamic shared memory", layout.offset_of(DYNAMIC_SHARED), dynamic_bytes),
+        ]
+
+    def _launch(self, launch: native.Launch, shared: list[SharedArray], _: Stream) -> None:
+        module, symbol = self._module, self._info.symbol
+        launch.entry = module.address_of(symbol)
+        if launch.sanitized:
+            arrays = module.memory.allocations.values()
+            launch.arrays = _regions(
+                [(a.address - a.margin, a.nbytes + 2 * a.margin) for a in arrays]
+            )
+            launch.array_count = len(arrays)
+        module.run(launch)
+        launch.repeated = True
+        if launch.finding.fault:
+            start = launch.entry - module.layout.offset_of(symbol)
+            block = tuple(launch.block)
+            scene = Scene(self._name, block, shared, module.memory, module.binary.image, start)
+            raise scene.error(launch.finding)
+
+
+def _regions(extents: Sequence[tuple[int, int]]) -> "ctypes.Array[native.Region]":
+    return (native.Region * len(extents))(*extents)
+
+
+def _pointers_to(args: Sequence[bytes]) -> "ctypes.Array[ctypes.c_void_p]":
+    """The array of pointers is followed, in the same buffer, by the values."""
+    size = sum(len(arg) + _ARGUMENT_ALIGNMENT + 8 for arg in args)
+    buffer = ctypes.create_string_buffer(size + 1)
+    pointers = (ctypes.c_void_p * len(args)).from_buffer(buffer)
+    address = ctypes.addressof(buffer) + ctypes.sizeof(pointers)
+    for position, arg in enumerate(args):
+        address += -address % _ARGUMENT_ALIGNMENT
+        ctypes.memmove(address, arg, len(arg))
+        pointers[position] = address
+        address += len(arg)
+    return pointers
