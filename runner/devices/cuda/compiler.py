@@ -1,5 +1,6 @@
 """Compiles a unit to a cubin for a named architecture. It needs neither a GPU nor PyCUDA."""
 
+import os
 import re
 import tempfile
 from functools import cache
@@ -20,8 +21,8 @@ _OWN_CODE = (
     *("binary.py", "signature.py", "source/*.py"),
     *(f"cuda/{stem}.py" for stem in ("compil*", "nvcc", "nvrtc*", "prelude", "probe")),
 )
-# Names in an unnamed namespace carry hashes of the path at which they were compiled.
-_MODULE_ID = re.compile(rf"[0-9a-f]{{8}}_\d+_{UNIT}_cu_[0-9a-f]{{8}}")
+# Names in an unnamed namespace carry a hash of the path at which they were compiled.
+_MODULE_ID = re.compile(rf"[0-9a-f]{{8}}_\d+_{UNIT}_cu_")
 
 
 def compile_for(arch: str, unit: Unit, files: Files, timeout_s: float) -> Binary:
@@ -43,7 +44,10 @@ def _build(compiler: Compiler, arch: str, unit: Unit, files: Files, timeout_s: f
     with tempfile.TemporaryDirectory(prefix="runner-") as name:
         folder = Path(name)
         source = prepare(unit, files, folder)
-        text = signature.HEADER + probe.HEADER + source + probe.trailer(unit)
+        for file in unit.source.files:
+            os.utime(folder / file.path, (0, 0))  # -lineinfo records each real file's time and size
+        headers = f'#line 1 "runner-probe"\n{signature.HEADER}{probe.HEADER}'
+        text = f'{headers}#line 1 "defines"\n{source}{probe.trailer(unit)}'
         request = Request(unit, files, text, target, options, folder, timeout_s)
         output = compiler.run(request)
         if not output.image:
@@ -54,9 +58,7 @@ def _build(compiler: Compiler, arch: str, unit: Unit, files: Files, timeout_s: f
 def _without_paths(output: Output, folder: Path) -> Output:
     """Equal code gives equal bytes. Replacements keep their length, so the ELF's offsets hold."""
     image, ptx, log = output.image, output.ptx, output.log
-    changes = {
-        found: f"{'0' * 8}{found[8:-8]}{'0' * 8}" for found in _MODULE_ID.findall(output.ptx)
-    }
+    changes = {found: "0" * 8 + found[8:] for found in _MODULE_ID.findall(output.ptx)}
     for old, new in (changes | {folder.name: "runner-".ljust(len(folder.name), "x")}).items():
         image = image.replace(old.encode(), new.encode())
         ptx, log = ptx.replace(old, new), log.replace(old, new)

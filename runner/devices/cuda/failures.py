@@ -20,8 +20,8 @@ _NO_HOST_COMPILER = re.compile(
 _ERROR = re.compile(
     r"^(?P<file>\S.*?)(?:\(\d+\)|:\d+:\d+): (?:\w+ )?error[^:]*: (?P<text>.*)", re.M
 )
-_TRAILER_REPORT = re.compile(rf"^(?:{PLACE.pattern}|{UNIT}\.cu)[(:].*\n(?:[ \t].*\n)*", re.M)
-_TRAILER_MENTION = re.compile(rf" at line \d+ of (?:{PLACE.pattern}|{UNIT}\.cu)")
+_TRAILER_REPORT = re.compile(rf"^(?:{PLACE.pattern}|runner-probe)[(:].*\n(?:[ \t].*\n)*", re.M)
+_TRAILER_MENTION = re.compile(rf" at line \d+ of (?:{PLACE.pattern}|runner-probe)")
 _QUOTATION = re.compile(
     r"^(?P<report>(?P<file>\S.*?)\((?P<line>\d+)\): .*\n(?: .*\n)*?)(?P<quoted> .*)\n *\^\n", re.M
 )
@@ -53,10 +53,9 @@ def _message(request: Request, log: str) -> str:
     errors = list(_ERROR.finditer(log))
     if errors and all(PLACE.match(error["file"]) for error in errors):
         return _name_fault(request, errors[0])
-    if any(not error["file"].startswith(("runner-", UNIT)) for error in errors):
+    if any(not error["file"].startswith("runner-") for error in errors):
         log = _TRAILER_REPORT.sub("", log)
     log = _PTX_LINE.sub("ptxas ", _TRAILER_MENTION.sub("", log))
-    log = re.sub(rf"^{UNIT}\.cu(\(\d+\)|:\d+:\d+)", "defines", log, flags=re.M)
     return compiler_words(_with_own_lines(request, log), request.folder)
 
 

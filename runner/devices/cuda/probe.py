@@ -36,7 +36,10 @@ _CODE = re.compile(r"// runner code (\d+) (\d+) (\d+)")
 
 
 def trailer(unit: Unit) -> str:
-    lines = ['extern "C" __device__ __attribute__((__used__)) void runner_probe() {']
+    lines = [
+        '#line 1 "runner-probe"',
+        'extern "C" __device__ __attribute__((__used__)) void runner_probe() {',
+    ]
     # ptxas gives a kernel whose address is taken other code, so the body is a comment to it.
     lines.append('asm volatile("/*");')
     for kind, names in (("kernel", unit.kernels), ("symbol", unit.symbols)):
