@@ -1,4 +1,4 @@
-"""What the command line and Python callers share. Light to import: each job loads its own layers."""
+"""What the command line and Python callers share. Each function imports its own layers."""
 
 from collections.abc import Iterator
 from contextlib import closing

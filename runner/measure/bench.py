@@ -4,6 +4,8 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from runner.devices.binary import Binary
 from runner.devices.interface import Device
 from runner.devices.toolchain import usable_cores
@@ -13,7 +15,10 @@ from runner.measure.compiled import Compiled, Compiler, as_reference, timeout_of
 from runner.measure.elements import part_of
 from runner.measure.execution import Resident
 from runner.measure.inspector import Inspector, compile_inspector
+from runner.measure.once import Subject
 from runner.measure.problem import Problem, outputs_of, problem_key
+from runner.measure.profiler import profile
+from runner.measure.sanitizer import sanitize
 from runner.measure.trial import Trial, Watch
 from runner.measure.workspace import Workspace
 from runner.records.errors import CrashedError, RunError, SkippedError, WrongError
@@ -27,7 +32,8 @@ IDLE_S = 0.25  # after this long without work a device is warmed up again
 
 
 class Bench:
-    def __init__(self, device: Device, files: Files, watch: Watch) -> None:
+    def __init__(self, device: Device, files: Files, watch: Watch, gpu_index: int = 0) -> None:
+        self._gpu_index = gpu_index
         self._device = device
         self._files = files
         self._watch = watch
@@ -55,6 +61,8 @@ class Bench:
         try:
             self._watch("compiling", float("inf"))  # each compilation keeps its own time
             compiled = ahead.result()
+            if job.settings.sanitize and self._device.info.gpu:
+                sanitize(self._subject(job))
             space = self._workspace(job, compiled)
             self._watch("loading the variant", None)
             trial = Trial(compiled, space, self._watch)
@@ -63,6 +71,8 @@ class Bench:
             self._last_run_at = time.monotonic()
             if trial.strayed:  # it may have reached the problem's own arrays as well
                 self._forget_problem()
+            if job.settings.profile and run.samples_ms:
+                run = self._profiled(job, run)
         except CrashedError:
             raise
         except (RunError, MemoryError) as error:
@@ -75,6 +85,19 @@ class Bench:
             space.release()
         self._memory.release()
         return run
+
+    def _subject(self, job: Job) -> Subject:
+        self._watch("running NVIDIA's tools", float("inf"))  # each keeps its own time
+        return Subject(job, self._files, self._gpu_index, timeout_of(job, self._device.info))
+
+    def _profiled(self, job: Job, run: Run) -> Run:
+        """A run whose counters cannot be read keeps its time."""
+        if not self._device.info.gpu:
+            return replace(run, message="not profiled: Nsight Compute needs a GPU")
+        try:
+            return replace(run, metrics=run.metrics | profile(self._subject(job)))
+        except RunError as error:
+            return replace(run, message=f"not profiled: {error}")
 
     def _keep_cores_free(self) -> None:
         if not self._device.info.gpu:  # a compiler would share the cores that are being timed

@@ -16,6 +16,7 @@ from runner.measure.workspace import Workspace
 from runner.records.job import fingerprint
 
 _DIGEST_DIGITS = 16
+_MOST_FAULTS = 4  # in one message
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Checker:
             )
             for buffer in self._outputs
         ]
+        self._shares_memory = any(r.shared_bytes for s in execution.sequences for r in s.resources)
         inspector = space.inspector(self._outputs[0].tensor.dtype if self._outputs else "float32")
         regions = [region for buffer in space.buffers for region in _regions(buffer)]
         self._find_changes = inspector.change_finder(regions, space.memory)
@@ -64,13 +66,15 @@ class Checker:
 
     def _verdict(self, surveys: list[Survey]) -> Verdict:
         space = self._space
-        changes = [_describe_change(*change) for change in self._find_changes()]
-        faults = list(dict.fromkeys(changes)) + [
+        changes = list(dict.fromkeys(_describe_change(*each) for each in self._find_changes()))
+        faults = changes + [
             self._describe_mismatch(buffer, survey)
             for buffer, survey in zip(self._outputs, surveys, strict=True)
             if survey.mismatches
         ]
-        fault = "; ".join(faults[:4]) or judge(space, self._outputs)
+        if len(faults) > len(changes) and self._shares_memory:
+            faults[-1] += ". If a __syncthreads() may be missing, try sanitize=true"
+        fault = "; ".join(faults[-_MOST_FAULTS:]) or judge(space, self._outputs)
         return Verdict(
             fault=fault,
             checksum=_checksum([survey.total for survey in surveys]),
@@ -148,5 +152,5 @@ def _checksum(totals: list[float | int]) -> str:
     reals = [total for total in totals if isinstance(total, float)]
     if not reals:
         return str(whole)
-    total = sum(reals) + whole
+    total = float(sum(reals) + whole)
     return str(int(total)) if math.isfinite(total) and total.is_integer() else repr(total)

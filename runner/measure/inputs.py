@@ -63,7 +63,7 @@ def _shaper(fill: RandomFill, tensor: Tensor, scope: Scope) -> random_inputs.Sha
 
 
 def conform(value: object, tensor: Tensor, source: str) -> HostArray:
-    """`value` as a read-only array of the tensor's type and shape, or a refusal that says why not."""
+    """`value` as a read-only array of the tensor's type and shape, or a refusal that says why."""
     dtype = numpy_type(tensor.dtype)
     try:
         array = np.asarray(value)

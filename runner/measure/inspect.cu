@@ -105,7 +105,7 @@ extern "C" __global__ void survey(const BITS* __restrict__ found, const BITS* __
     if (error > mine.max_error) mine.max_error = error;
     if (error <= atol + rtol * size && error <= 1.7976931348623157e308) continue;
     mine.mismatches++;
-    mine.unwritten += bits == BITS(poison);
+    mine.unwritten += bits == static_cast<BITS>(poison);
     if (i < mine.first) mine.first = i;
   }
   shared[threadIdx.x] = mine;

@@ -62,6 +62,14 @@ class Region:
     nbytes: int
     original: int | None = None
 
+    def row(self) -> tuple[int, ...]:
+        """As the struct in inspect.cu, with nothing found yet."""
+        item_bytes, pattern = (
+            numpy_type(self.buffer.tensor.dtype).itemsize,
+            _word(self.buffer.guard),
+        )
+        return (self.address, self.original or 0, self.nbytes, item_bytes, pattern, 0, 2**64 - 1)
+
 
 class Inspector:
     """For one element type; `find_changes` serves arrays of any."""
@@ -87,7 +95,7 @@ class Inspector:
     def surveyor(
         self, buffer: Buffer, expected: int | None, tolerance: tuple[float, float], memory: Memory
     ) -> Callable[[int], Callable[[], Survey]]:
-        """Calling the result with the poison's mark queues a survey; calling that one's reads it."""
+        """The result queues a survey for a poison's mark, and returns its reader."""
         count = buffer.nbytes // self._item_bytes
         parts = 2 if buffer.tensor.dtype.startswith("complex") else 1
         blocks = self._blocks(count)
@@ -122,11 +130,7 @@ class Inspector:
         self, regions: Sequence[Region], memory: Memory
     ) -> Callable[[], list[tuple[Region, int, int]]]:
         """The result lists the changed regions, each with its count of elements and the first."""
-        rows = [
-            (r.address, r.original or 0, r.nbytes, numpy_type(r.buffer.tensor.dtype).itemsize)
-            + (_word(r.buffer.guard), 0, 2**64 - 1)
-            for r in regions
-        ]
+        rows = [region.row() for region in regions]
         table = np.array(rows, np.uint64).reshape(len(rows), 7)
         address = memory.allocate("regions", table.nbytes)
         blocks = self._blocks(max((region.nbytes for region in regions), default=0) // 16)
@@ -138,7 +142,7 @@ class Inspector:
                 grid = (blocks, min(_REGIONS_PER_LAUNCH, len(rows) - start))
                 self._launch("find_changes", stream, grid, address + start * table.strides[0])
             found = fetch(self._device, address, "uint64", table.shape)
-            changed = np.flatnonzero(found[:, 5])
+            changed = np.flatnonzero(found[:, 5]).tolist()
             return [(regions[i], int(found[i, 5]), int(found[i, 6])) for i in changed]
 
         return find

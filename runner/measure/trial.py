@@ -92,10 +92,9 @@ class Trial:
 
     def _check_again(self, first: Verdict) -> Verdict:
         verdict = self._check(REPEAT_MARK)
-        execution = self._execution
-        if self._space.device.info.gpu and execution.sequences[0].calls_python:
-            if escaped := self._escaped_work(first, verdict):
-                return escaped
+        may_escape = self._space.device.info.gpu and self._execution.sequences[0].calls_python
+        if may_escape and (escaped := self._escaped_work(first, verdict)):
+            return escaped
         if verdict.fault:
             fault = f"right on the first launch, but not when repeated: {verdict.fault}"
             return dataclasses.replace(verdict, fault=fault)

@@ -1,4 +1,4 @@
-"""Finds swept parameters that changed nothing, which usually means a name is not reaching the code."""
+"""Finds swept parameters that changed nothing, as when a name does not reach the code."""
 
 from collections.abc import Iterator, Mapping
 

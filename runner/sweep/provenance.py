@@ -17,7 +17,6 @@ _PACKAGES = (
     "cupy-cuda12x",
     "cupy-cuda13x",
 )
-_PASSWORD = re.compile(r"(://[^:/@\s]*:)\S*(?=@)|([?&](?:ssl)?password=)[^&\s']*")
 _TOOL_TIMEOUT_S = 10
 
 
@@ -25,7 +24,7 @@ def provenance(command: str) -> Provenance:
     commit = _output("git", "rev-parse", "--verify", "--quiet", "HEAD")
     changes = commit and _output("git", "--no-optional-locks", "status", "--porcelain", "-uno")
     return Provenance(
-        command=_PASSWORD.sub(lambda match: f"{match[1] or match[2]}***", command),
+        command=command,
         host=platform.node(),
         git_commit=commit,
         git_dirty=bool(changes) if commit else None,

@@ -25,9 +25,11 @@ def serve(connection: Connection, scratch: str) -> NoReturn:
     try:
         setup: Setup = connection.recv()
         device = open_device(setup.kind, setup.index)
-        bench = Bench(
-            device, setup.files, lambda what, s: connection.send(Doing(what=what, limit_s=s))
-        )
+
+        def watch(what: str, limit_s: float | None) -> None:
+            connection.send(Doing(what=what, limit_s=limit_s))
+
+        bench = Bench(device, setup.files, watch, setup.index)
         connection.send(Ready(info=device.info))
         tasks: Tasks = queue.SimpleQueue()
         threading.Thread(target=_receive, args=(connection, bench, tasks, scratch)).start()

@@ -141,7 +141,8 @@ class Worker:
             message = "\n".join([message, *self._output.last_lines()])
         if self._info is None:
             raise RefusedError(
-                f"cannot open the {self._setup.kind} device: {message}. See 'python -m runner doctor'"
+                f"cannot open the {self._setup.kind} device: {message}. "
+                "See 'python -m runner doctor'"
             )
         run = Run(status=status, message=message, started_at=self._started_at, device=self._info)
         replies = [Reply(task=self.tasks.popleft(), answer=run)] if self.tasks else []

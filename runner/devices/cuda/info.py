@@ -89,3 +89,9 @@ def gpu_info(index: int) -> DeviceInfo:
         driver=driver_version() or "",
         attributes=dict(found),
     )
+
+
+def start_profiler() -> None:
+    """Tells Nsight Compute, if it is watching, that what follows counts."""
+    if driver := _driver():
+        driver.cuProfilerStart()

@@ -1,0 +1,1 @@
+__global__ void typo(int n, const float* x, float* out) { out[0] = undeclared; }
