@@ -44,6 +44,9 @@ class Execution(Protocol):
 
     def queue(self) -> Sample: ...
 
+    def queue_with_inputs(self, mark: int) -> None:
+        """A launch that first brings its inputs, whatever has become of them."""
+
     def collect(self) -> None: ...
 
 
@@ -64,6 +67,11 @@ class Resident:
         end = self._stream.record()
         self.sequences[0].deliver(self._stream)
         return Sample(start, end, step_spans(spans))
+
+    def queue_with_inputs(self, mark: int) -> None:
+        for buffer in self.buffers.values():
+            buffer.reset(self._stream, mark)
+        self.queue()
 
     def collect(self) -> None:
         """The outputs are already where they are checked."""

@@ -31,9 +31,11 @@ class LibraryCall:
             buffer = self._buffers[name]
             shape, dtype = buffer.tensor.shape or (), numpy_type(buffer.tensor.dtype)
             self._arguments[name] = space.device.view(buffer.address, shape, dtype)
-        self._returned: object = None
+        self._returned: object = None  # kept until the next call, which may then reuse its memory
+        self._foreign: list[Buffer] = []  # where the library's own results lie
 
     def __call__(self, stream: Stream) -> None:
+        self._returned, self._foreign = None, []
         if "stream" in self._step.function.wants:
             self._arguments["stream"] = stream.handle
         with blaming(self._step.function), stream.current():
@@ -41,7 +43,7 @@ class LibraryCall:
 
     def deliver(self, stream: Stream) -> None:
         """Copies what was returned into our arrays. After the last step this is not timed."""
-        returned, self._returned = self._returned, None
+        returned = self._returned
         if returned is None:
             return
         roles = ("out", "inout", "scratch") if isinstance(returned, dict) else ("out", "inout")
@@ -73,3 +75,11 @@ class LibraryCall:
             self._space.inspector(target.tensor.dtype).gather(stream, target, source, strides)
         elif source != target.address:
             stream.copy(target.address, source, target.nbytes)
+        ours = any(0 <= source - b.address < b.nbytes for b in self._buffers.values())
+        if not ours and all(stride > 0 for stride in strides or ()):
+            self._foreign.append(replace(target, address=source))
+
+    def scrub(self, stream: Stream) -> None:
+        """Spoils the last result, or the next call could find a right answer left in its memory."""
+        for buffer in self._foreign:
+            buffer.poison(stream, 0)

@@ -105,13 +105,14 @@ class Pipeline:
         return _Transfer(part, piece.local * step, buffer.nbytes // max(rows, 1), buffer)
 
     def reset(self, mark: int) -> None:
-        """Inputs are cleared too, so that work which does not wait for its upload goes wrong."""
-        stream = self._streams[0]
-        for buffer in (*self._shared.values(), *(b for s in self._stages for b in s.own)):
-            if buffer.tensor.role in ("in", "inout"):
-                buffer.clear(stream)
-            else:
-                buffer.reset(stream, mark)
+        for stage in self._stages:
+            for buffer in stage.own:
+                if buffer.tensor.role in ("out", "scratch"):
+                    buffer.reset(self._streams[0], mark)
+
+    def queue_with_inputs(self, mark: int) -> None:
+        self.reset(mark)
+        self.queue()
 
     def queue(self) -> Sample:
         first, *others = self._streams

@@ -28,7 +28,7 @@ class Span:
 class LaunchSequence:
     def __init__(self, schedule: Schedule, buffers: Mapping[str, Buffer], space: Workspace) -> None:
         self.resources: list[Resources] = []
-        self.calls_python = any(isinstance(action, Invoke) for action in schedule.actions)
+        self.calls: list[LibraryCall] = []
         self._buffers = buffers
         self._space = space
         self._sources: dict[tuple[Build, str], set[str]] = {}
@@ -65,7 +65,8 @@ class LaunchSequence:
             case Clear():
                 return [self._buffers[action.tensor.name].clear]
             case Invoke():
-                return [LibraryCall(action, self._buffers, self._space)]
+                self.calls.append(LibraryCall(action, self._buffers, self._space))
+                return [self.calls[-1]]
             case Launch():
                 return [*self._bind_constants(action), *self._bind_kernel(action)]
 

@@ -13,6 +13,7 @@ from runner.measure.checking import Checker, Verdict
 from runner.measure.compiled import Compiled, timeout_of
 from runner.measure.execution import Execution, Resident, Sample
 from runner.measure.judges import own_metrics, saved_files
+from runner.measure.library_call import LibraryCall
 from runner.measure.pipeline import Pipeline
 from runner.measure.problem import outputs_of
 from runner.measure.sampling import REPEAT_MARK, Sampler, typical
@@ -92,41 +93,41 @@ class Trial:
 
     def _check_again(self, first: Verdict) -> Verdict:
         verdict = self._check(REPEAT_MARK)
-        may_escape = self._space.device.info.gpu and self._execution.sequences[0].calls_python
-        if may_escape and (escaped := self._escaped_work(first, verdict)):
-            return escaped
-        if verdict.fault:
-            fault = f"right on the first launch, but not when repeated: {verdict.fault}"
-            return dataclasses.replace(verdict, fault=fault)
-        return verdict
+        calls = [call for sequence in self._execution.sequences for call in sequence.calls]
+        advice = ""
+        if calls and self._space.device.info.gpu:
+            advice = (
+                ". A call must compute its result each time, on the stream that it is given "
+                "or on one for which that stream waits"
+            )
+            if not verdict.fault:
+                verdict = self._check_on_our_stream(calls)
+            if not (verdict.fault or self._checked or _alike(first.checksum, verdict.checksum)):
+                change = f"the checksum went from {first.checksum} to {verdict.checksum}"
+                verdict = dataclasses.replace(verdict, fault=change)
+        if not verdict.fault:
+            return verdict
+        fault = f"right on the first launch, but not when repeated: {verdict.fault}{advice}"
+        return dataclasses.replace(verdict, fault=fault)
 
-    def _escaped_work(self, first: Verdict, again: Verdict) -> Verdict | None:
-        """Work on another stream is not timed. It shows when the inputs exist only behind the
-        gate, and the outputs are read as soon as our stream has finished."""
-        execution, stream = self._execution, self._space.device.stream(0)
-        if isinstance(execution, Resident):
-            self._watch("a repeated launch", self._timeout_s)
-            for buffer in execution.buffers.values():
-                buffer.clear(stream)
-            self._space.device.synchronize()
-            with stream.gate():
-                for buffer in execution.buffers.values():
-                    buffer.reset(stream, REPEAT_MARK)
-                execution.queue()
-                read = self._checker.queue(REPEAT_MARK)
-                time.sleep(_HEAD_START_S)
-            self._watch("checking the outputs", None)
-            again = read()
-            self._space.device.gate_stalled()
-        sums = (float(first.checksum), float(again.checksum))
-        if not again.fault and (self._checked or _alike(*sums)):
-            return None
-        return dataclasses.replace(
-            again,
-            fault="right on the first launch, but not when repeated on our stream alone. "
-            "A call must queue its work on the stream that it is given, or make that stream "
-            f"wait for it: {again.fault or f'the checksum went from {sums[0]} to {sums[1]}'}",
-        )
+    def _check_on_our_stream(self, calls: list[LibraryCall]) -> Verdict:
+        """Work on another stream is not timed. It goes wrong when the inputs exist only behind
+        the gate, and the outputs are read as soon as our stream has finished."""
+        device, stream = self._space.device, self._space.device.stream(0)
+        self._watch("a repeated launch", self._timeout_s)
+        for call in calls:
+            call.scrub(stream)
+        for buffer in self._space.buffers:
+            buffer.clear(stream)
+        device.synchronize()
+        with stream.gate():
+            self._execution.queue_with_inputs(REPEAT_MARK)
+            time.sleep(_HEAD_START_S)
+            read = None if self._compiled.chunks else self._checker.queue(REPEAT_MARK)
+        device.synchronize()
+        device.gate_stalled()
+        self._watch("checking the outputs", None)
+        return read() if read else self._checker.check(REPEAT_MARK)
 
     @property
     def _checked(self) -> bool:
@@ -156,7 +157,7 @@ class Trial:
         )
 
 
-def _alike(first: float, second: float) -> bool:
+def _alike(*checksums: str) -> bool:
     """Loose enough for atomic additions in another order."""
-    both_nan = math.isnan(first) and math.isnan(second)
-    return both_nan or math.isclose(first, second, rel_tol=1e-2)
+    first, second = map(float, checksums)
+    return len(set(checksums)) == 1 or math.isclose(first, second, rel_tol=1e-2)

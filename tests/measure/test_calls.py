@@ -95,9 +95,10 @@ def test_libraries_work_on_our_arrays_and_streams(sweep, calls):
 @pytest.mark.gpu
 def test_work_left_on_another_stream_gets_no_time(sweep, calls):
     pairs = ("waits=false,true,true", "joins=false,false,true", "paired=[waits,joins]")
-    runs = sweep(calls, "function=side_stream", *pairs, "device=cuda")
+    runs = sweep(calls, "function=side_stream", *pairs, "streams=null,1", "device=cuda")
 
     if any(run.status == "skipped" for run in runs):
         pytest.skip("needs PyTorch")
-    assert [run.status for run in runs] == ["wrong", "wrong", "ok"]
-    assert all("stream" in run.message for run in runs[:2])
+    for run in runs:
+        assert run.status == ("ok" if run.params["joins"] else "wrong"), run.params
+        assert run.params["joins"] or run.streams or "stream" in run.message

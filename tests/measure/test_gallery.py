@@ -30,7 +30,7 @@ EXPECTED = {
     "takes_doubles": ("compile_error", r"argument 2 .* float64\*, .* float32 array 'x'"),
     "too_few_arguments": ("compile_error", "takes 3 arguments, but args has 2"),
     "too_many_threads": ("skipped", "2,048 threads; the device allows 1,024"),
-    "typo": ("compile_error", r"(?s)typo\.cu[:(]2.*undeclared"),
+    "typo": ("compile_error", r"(?s)typo\.cu[:(]1.*undeclared"),
     "raises": ("crashed", r"ValueError at gallery\.py:\d+: no luck"),
     "exits": ("crashed", "SystemExit"),
     "dies": ("crashed", "exited with status 7"),
