@@ -12,7 +12,7 @@ fail() {
 
 has() { command -v "$1" >/dev/null; }
 has_gpu() { [[ $(nvidia-smi -L 2>/dev/null) == *"GPU 0:"* ]]; }
-has_compiler() { [[ -n ${CXX:-} ]] || has c++ || has g++ || has clang++; }
+has_compiler() { [[ -n ${CXX:-} ]] || has g++ || has clang++; }
 is_recent() { "$1" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }
 
 make_venv() {

@@ -5,7 +5,7 @@ tile_rows: 4 # a block's pixels
 tile_columns: 128
 tile_filters: 64 # the most that a block applies to them
 patch_columns: {by: method, tensor: 32, direct: 128} # what a warp sums at once
-patch_filters: {by: method, tensor: 32, direct: 16}
+patch_filters: {by: method, tensor: 32, direct: {by: dtype, float64: 8, float32: 16}}
 warps: 8
 resident_warps: 16 # on a multiprocessor, which caps each thread's registers
 streaming: true # stores that leave the cache first
