@@ -89,7 +89,7 @@ def _unknown_command(word: str) -> str:
         return f"'{word}' is not a command. To run that experiment: {PROGRAM} {word}.yaml"
     return (
         f"'{word}' is not a command. {nearest(word, COMMANDS)}\n"
-        f"A sweep takes FILE.yaml and KEY=VALUE arguments: see '{PROGRAM} --help'."
+        f"A sweep takes FILE.yaml and KEY=VALUE arguments, such as workload=NAME."
     )
 
 

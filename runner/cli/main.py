@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from runner.cli.arguments import parse
 from runner.cli.commands import INTERRUPTED, PIPE_CLOSED, REFUSED
@@ -12,23 +13,28 @@ from runner.records.errors import RefusedError, RunError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    _prepare_streams()
     try:
         return _run(sys.argv[1:] if argv is None else argv)
     except KeyboardInterrupt:
         say("interrupted")
         return INTERRUPTED
     except (RefusedError, RunError) as error:
-        say(f"error: {error}")
-        return REFUSED
+        return _refuse(error)
     except BrokenPipeError:
         _discard_output()
         return PIPE_CLOSED
     except OSError as error:
         _discard_output()
-        say(f"error: {error}")
-        return REFUSED
+        return _refuse(error)
+
+
+def _prepare_streams() -> None:
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by the shell, as with >&-
+            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _run(argv: Sequence[str]) -> int:
@@ -37,6 +43,13 @@ def _run(argv: Sequence[str]) -> int:
         return command.run(arguments)
     finally:
         sys.stdout.flush()  # here, a failure can still be reported
+
+
+def _refuse(error: Exception) -> int:
+    from runner.store import without_passwords
+
+    say(f"error: {without_passwords(str(error))}")  # it may quote a misplaced URL
+    return REFUSED
 
 
 def _discard_output() -> None:

@@ -94,7 +94,7 @@ def _abridged(message: str, run_id: int) -> str:
 def _progress_bar(console: Console) -> Progress:
     return Progress(
         TextColumn("{task.description}"),
-        BarColumn(),
+        BarColumn(bar_width=20),  # on a full line, the echo of Ctrl-C would leave the bar behind
         MofNCompleteColumn(),
         TimeElapsedColumn(),
         TextColumn("elapsed,"),

@@ -1,6 +1,7 @@
 """The command without a name: plan a sweep, run it, and print its table."""
 
 from argparse import Action, ArgumentParser, Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from runner.cli.arguments import add_config_dir
@@ -44,13 +45,19 @@ class _Version(Action):
     """argparse's own would look the version up at every start."""
 
     def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> None:
-        from importlib import metadata
-
-        try:
-            print(f"runner {metadata.version('cuda-kernel-runner')}")
-        except metadata.PackageNotFoundError:
-            print("runner (a source tree that is not installed)")
+        print(f"runner {_version()}")
         parser.exit()
+
+
+def _version() -> str:
+    import tomllib
+    from importlib import metadata
+
+    try:
+        return metadata.version("cuda-kernel-runner")
+    except metadata.PackageNotFoundError:  # a clone runs without being installed
+        project = Path(__file__).parents[2] / "pyproject.toml"
+        return str(tomllib.loads(project.read_text("utf-8"))["project"]["version"])
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -19,7 +19,7 @@ def runs_table(results: Sequence[Result], screen: Screen) -> list[str]:
     chosen = [
         columns.ids(results),
         Column("sweep", [str(result.sweep_id) for result in results], right=True, spare=1),
-        Column("started (UTC)", [r.started_at[:16].replace("T", " ") for r in results], spare=6),
+        Column("started (UTC)", [r.started_at[:16].replace("T", " ") for r in results], spare=1),
         *columns.subjects(results),
         *swept,
         *columns.varying(columns.methods(results)),

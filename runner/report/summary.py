@@ -14,6 +14,7 @@ from runner.report.text import counted, figures, listed
 
 SWEEP_COLUMNS = (*Result.__struct_fields__, "speedup")
 MOST_WINNERS_NAMED = 8  # more would push the table off the screen; their rows are still marked
+NOISY = 0.05  # ten times what sampling aims for, and about the gap between close rivals
 
 
 def sweep_rows(summary: Summary) -> Iterator[tuple[object, ...]]:
@@ -97,7 +98,7 @@ def _baseline_note(found: Collection[Speedup]) -> Iterator[str]:
     parts = []
     if baselines:
         variants = listed(list(dict.fromkeys(baselines.values())))
-        parts.append(f"the baseline, {variants} ({_runs(baselines)})")
+        parts.append(f"the baseline, {variants}, at its fastest ({_runs(baselines)})")
     if firsts:
         parts.append(f"the first ok run of the same problem ({_runs(firsts)})")
     if parts:
@@ -111,6 +112,8 @@ def _runs(ids: Collection[int]) -> str:
 def _winner_notes(
     results: Sequence[Result], best: Sequence[Result], varied: Sequence[Column]
 ) -> Iterator[str]:
+    if any((winner.noise or 0) > NOISY for winner in best):
+        yield f"A winner has over {NOISY:.0%} noise, so its lead may be chance."
     if len(best) > MOST_WINNERS_NAMED:
         yield f"The {len(best):,} winners are marked in the table."
         return

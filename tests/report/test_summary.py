@@ -36,9 +36,13 @@ def test_the_table_shows_what_varied_and_names_the_winner(ladder):
         "2 tiled 32 ok 122756344698240 0.1750 0.2% 20710 3212 5.97× winner"
     )
     assert lines[-2:] == [
-        "Speed-up is over the baseline, basic (run 1).",
+        "Speed-up is over the baseline, basic, at its fastest (run 1).",
         "Winner: run 2, variant=tiled tile=32, 0.1750 ms",
     ]
+
+
+def test_a_noisy_winner_is_called_so(result):
+    assert "may be chance" in lines_of([result("basic", 2), result("tiled", 1, noise=0.3)])[-2]
 
 
 def test_empty_columns_are_left_out(result):

@@ -1,0 +1,50 @@
+import json
+import sys
+
+import pytest
+
+from runner.cli.main import main
+from runner.devices import choice
+
+
+@pytest.fixture
+def doctor(folder, capsys, monkeypatch):
+    monkeypatch.setattr(choice, "gpu_count", lambda: 0)
+
+    def run(*arguments):
+        status = main(["doctor", "--format=json", *arguments])
+        return status, {row["check"]: row for row in json.loads(capsys.readouterr().out)}
+
+    return run
+
+
+def test_a_machine_without_a_gpu_is_ready_and_no_store_is_made(doctor, folder):
+    status, findings = doctor()
+    assert list(findings) == ["driver", "toolkit", "PyCUDA", "C++ compiler", "cache", "store"]
+    assert (status, findings["driver"]["status"]) == (0, "absent")
+    assert not list(folder.iterdir())
+
+
+def test_a_gpu_without_pycuda_gets_the_command_that_installs_it(doctor, monkeypatch):
+    monkeypatch.setattr(choice, "gpu_count", lambda: 1)
+    monkeypatch.setitem(sys.modules, "pycuda.driver", None)
+    status, findings = doctor()
+    assert (status, findings["PyCUDA"]["status"]) == (1, "problem")
+    assert "pip install" in findings["PyCUDA"]["fix"]
+
+
+def test_a_broken_cpp_compiler_is_a_problem_without_a_gpu(doctor, monkeypatch):
+    monkeypatch.setenv("CXX", "/no/such/compiler")
+    status, findings = doctor()
+    assert status == 1
+    assert "Install g++" in findings["C++ compiler"]["fix"]
+
+
+def test_a_cache_and_a_store_that_cannot_be_used_each_get_a_fix(doctor, write, monkeypatch):
+    notes = write("notes.txt", "neither a folder nor a database\n" * 10)
+    monkeypatch.setenv("RUNNER_CACHE", str(notes / "cache"))
+    status, findings = doctor("--db", "notes.txt")
+    assert status == 1
+    assert "RUNNER_CACHE" in findings["cache"]["fix"]
+    assert "not a database" in findings["store"]["found"]
+    assert "--db" in findings["store"]["fix"]
