@@ -1,0 +1,150 @@
+"""`data=`: finds the cases, and takes a problem's sizes from their files."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from runner.plan.arrays import INPUT_ROLES, Declaration
+from runner.plan.names import Names
+from runner.plan.nodes import Node, whole_if_possible
+from runner.plan.programs import Shelf
+from runner.records.errors import RefusedError, nearest
+from runner.records.expressions import Scalar
+from runner.records.recipe import Case
+
+_AFTER = "_after"
+_NOTES = re.compile(r"(readme|licen[cs]e|notice|thumbs\.db|desktop\.ini).*|.*\.md", re.IGNORECASE)
+_NOT_DATA = (".txt", ".pdf", ".py", ".cu", ".yaml", ".yml", ".zip")
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a case holds, without the elements."""
+
+    label: str
+    case: Case
+    shapes: dict[str, tuple[int, ...]]
+    numbers: dict[str, Scalar]
+
+    def describe(self, name: str) -> str:
+        return f"'{name}'" if self.case.load else f"{name}.npy"
+
+
+def _natural(path: Path) -> list[int | str]:
+    parts = re.split(r"([0-9]+)", path.name)
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def _entries(folder: Path, place: Node) -> tuple[list[Path], list[Path]]:
+    try:
+        paths = [path for path in folder.iterdir() if not path.name.startswith((".", "__"))]
+    except OSError as error:
+        raise place.refusal(f"cannot read {folder}: {error.strerror}") from None
+    paths.sort(key=_natural)
+    files = [path for path in paths if path.is_file() and not _NOTES.fullmatch(path.name)]
+    return files, [path for path in paths if path.is_dir()]
+
+
+def case_folders(node: Node) -> list[Path]:
+    folder = node.find(node.text(), folder=True)
+    files, folders = _entries(folder, node)
+    if folders and all(path.suffix.lower() in _NOT_DATA for path in files):
+        return folders
+    return [folder]
+
+
+class CaseReader:
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+        self._read: dict[bytes, Contents] = {}
+
+    def contents(
+        self, folder: Path, place: Node, names: Names, arrays: Mapping[str, Declaration]
+    ) -> Contents:
+        label, node = os.path.relpath(folder), names.get("load")
+        load = self._shelf.signatures.function(node, names, ["folder"]) if node else None
+        wanted = [name for name in load.wants if name != "folder"] if load else []
+        params = {name: names.select(name, place) for name in wanted}
+        paths, _ = _entries(folder, place)
+        if load is None:
+            paths = _npy_files(paths, label, arrays)
+        if not paths:
+            raise place.refusal(f"the folder '{label}' has no files")
+        case = Case(files=tuple(self._shelf.bundle.data(path, place) for path in paths), load=load)
+        key = msgspec.json.encode((label, case, params))
+        if key not in self._read:
+            self._read[key] = self._load(label, case, params, folder)
+        return self._read[key]
+
+    def _load(self, label: str, case: Case, params: dict[str, Scalar], folder: Path) -> Contents:
+        from runner.measure.cases import read_case
+
+        contents = Contents(label, case, {}, {})
+        for name, value in read_case(case, self._shelf.bundle.files, params, folder).items():
+            if isinstance(value, float):
+                contents.numbers[name] = whole_if_possible(float(value))
+            elif isinstance(value, int | str | None):
+                contents.numbers[name] = value
+            else:
+                contents.shapes[name] = tuple(value.shape)
+        return contents
+
+
+def _slots(arrays: Mapping[str, Declaration]) -> dict[str, Declaration]:
+    """The names under which a case may hold an array."""
+    own = {name: a for name, a in arrays.items() if a.role != "scratch" and not a.of_variant}
+    return own | {name + _AFTER: array for name, array in own.items() if array.role == "inout"}
+
+
+def _npy_files(paths: list[Path], label: str, arrays: Mapping[str, Declaration]) -> list[Path]:
+    slots = _slots(arrays)
+    found = [path for path in paths if path.suffix == ".npy"]
+    for path in found:
+        if path.stem not in arrays and path.stem not in slots:
+            raise RefusedError(f"{label}: {path.name} names no array. {nearest(path.stem, slots)}")
+    stems = {path.stem for path in found}
+    inputs = [name for name in slots if name in arrays and arrays[name].role in INPUT_ROLES]
+    if not stems & slots.keys():
+        expected = ", ".join(f"{name}.npy" for name in inputs)
+        raise RefusedError(f"{label}: expected {expected}, since the workload has no load:")
+    return [path for path in found if path.stem in slots]
+
+
+def sizes_from(
+    contents: Contents, names: Names, arrays: Mapping[str, Declaration]
+) -> dict[str, Scalar]:
+    """The parameters that the case sets: its numbers, and the bare names in shapes."""
+    slots = _slots(arrays)
+    sizes = {name: value for name, value in contents.numbers.items() if name not in slots}
+    for name, shape in contents.shapes.items():
+        if name not in slots:
+            cause = f"load returned '{name}', which names no array. {nearest(name, slots)}"
+            raise RefusedError(f"{contents.label}: {cause}")
+        extents = [names.resolve(extent).value for extent in slots[name].extents(names)]
+        for extent, size in zip(extents, shape, strict=False):
+            if isinstance(extent, str) and extent.isidentifier() and extent not in names.formulas:
+                sizes.setdefault(extent, size)
+    return sizes
+
+
+def check_shapes(contents: Contents, names: Names, arrays: Mapping[str, Declaration]) -> None:
+    slots = _slots(arrays)
+    for name, shape in contents.shapes.items():
+        extents = slots[name].extents(names)
+        texts = [names.expression(extent) for extent in extents]
+        expected = tuple(map(names.evaluate, texts, extents))
+        if expected != shape and {*expected, *shape} != {1}:
+            others = ", ".join(
+                f"{contents.describe(other)} is {list(found)}"
+                for other, found in contents.shapes.items()
+                if other != name
+            )
+            raise RefusedError(
+                f"{contents.label}: the shapes do not fit together: {contents.describe(name)} is "
+                f"{list(shape)}, but [{', '.join(texts)}] is {list(expected)}"
+                + (f" ({others})" if others else "")
+            )

@@ -1,0 +1,56 @@
+"""Sees to it that no job is in a space twice."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+
+import msgspec
+from msgspec.structs import replace
+
+from runner.plan.names import SETTING_DEFAULTS
+from runner.records.errors import RefusedError
+from runner.records.expressions import Scalar
+from runner.records.space import Axis, Branch
+
+MAX_COMPARED = 200_000  # combinations that are listed to find where two experiments overlap
+
+_Values = frozenset[tuple[str, Scalar]]
+
+
+def distinct(branches: Iterable[Branch]) -> tuple[Branch, ...]:
+    kept: list[Branch] = []
+    seen: set[object] = set()
+    by_recipe: dict[object, dict[Scalar, list[Branch]]] = {}
+    for branch in branches:
+        recipe = (msgspec.json.encode(branch.recipe), branch.data)
+        # Equal axes of one experiment are one object, and may be too long to compare.
+        key = (recipe, frozenset(branch.values.items()), tuple(map(id, branch.axes)))
+        if key in seen:
+            continue
+        seen.add(key)
+        experiments = by_recipe.setdefault(recipe, {})
+        own = branch.labels.get("experiment")
+        others = [other for name, group in experiments.items() if name != own for other in group]
+        experiments.setdefault(own, []).append(branch)
+        if rest := _without(branch, others) if others else branch:
+            kept.append(rest)
+    return tuple(kept)
+
+
+def _without(branch: Branch, others: list[Branch]) -> Branch | None:
+    if branch.size + sum(other.size for other in others) > MAX_COMPARED:
+        raise RefusedError(
+            f"several experiments sweep {branch.recipe.workload}/{branch.recipe.variant}, with "
+            f"over {MAX_COMPARED:,} combinations between them. Run them one at a time"
+        )
+    taken = {values for other in others for _, values in _combinations(other)}
+    rows = tuple(row for row, values in _combinations(branch) if values not in taken)
+    if len(rows) == branch.size:
+        return branch
+    keys = tuple(key for axis in branch.axes for key in axis.keys)
+    return replace(branch, axes=(Axis(keys=keys, values=rows),)) if rows else None
+
+
+def _combinations(branch: Branch) -> Iterator[tuple[tuple[Scalar, ...], _Values]]:
+    for positions in itertools.product(*(range(len(axis.values)) for axis in branch.axes)):
+        varied = branch.varied(positions)
+        yield tuple(varied.values()), frozenset((SETTING_DEFAULTS | branch.values | varied).items())

@@ -1,0 +1,103 @@
+"""A `kernel` step: its source, its defines and its launch."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from runner.plan.bundle import Bundle
+from runner.plan.names import INTERPOLATION, Names, Reach
+from runner.plan.nodes import Node, absolute, written_path
+from runner.records.expressions import Expression
+from runner.records.recipe import KernelStep
+
+KERNEL_FIELDS = (
+    *("grid", "block", "args", "shared_bytes"),
+    *("source", "defines", "options", "include_dirs", "constants"),
+)
+
+
+def kernel_step(step: Node, names: Names, reach: Reach, bundle: Bundle) -> KernelStep:
+    fields = step.mapping()
+    source = names.resolve(fields["source"]) if "source" in fields else names.get("source")
+    if source is None:
+        raise step.refusal("a kernel needs source: FILE.cu, here or at the top level")
+    include_dirs = _listed("include_dirs", fields, names)
+    shared_bytes = fields.get("shared_bytes")
+    inherited = [] if "source" in fields else names.stack.each("constants")
+    return KernelStep(
+        origin=step.where,
+        kernel=names.text(fields["kernel"]),
+        source=bundle.source(source, tuple(dict.fromkeys(map(_include_dir, include_dirs)))),
+        grid=_extent("grid", step, names, reach),
+        block=_extent("block", step, names, reach),
+        args=tuple(_argument(node, names, reach) for node in names.items(fields.get("args"))),
+        defines=_defines([*names.stack.each("defines"), fields.get("defines")], names, reach),
+        options=tuple(map(_option, _listed("options", fields, names))),
+        constants={
+            symbol: names.resolve(array).one_of(names.arrays, "array")
+            for node in (*inherited, fields.get("constants"))
+            for symbol, array in names.mapping(node).items()
+        },
+        shared_bytes=names.expression(shared_bytes, reach) if shared_bytes else "0",
+    )
+
+
+def _listed(key: str, fields: Mapping[str, Node], names: Names) -> list[Node]:
+    """The top-level list, then the step's own."""
+    items = (*names.items(names.stack.last(key)), *names.items(fields.get(key)))
+    return [node for node in map(names.resolve, items) if node.value is not None]
+
+
+def _include_dir(node: Node) -> Path:
+    # In conf/, "." is meant as cuda_src/: no header lies beside the YAML.
+    if node.origin.label.startswith("conf/"):
+        for base in node.origin.source_folders:
+            if os.path.isdir(folder := base / written_path(node.text())):  # noqa: PTH112
+                return absolute(folder)
+    return node.find(node.text(), folder=True)
+
+
+def _option(node: Node) -> str:
+    if (text := node.text()).startswith(("-I", "--include-path")):
+        raise node.refusal("name the folder under include_dirs, so that its headers are tracked")
+    return text
+
+
+def _extent(key: str, step: Node, names: Names, reach: Reach) -> tuple[Expression, ...]:
+    node = step.child(key)
+    if node is None:
+        raise step.refusal(f"a kernel needs {key}: [X], [X, Y] or [X, Y, Z]")
+    extent = tuple(names.expression(item, reach) for item in names.items(node))
+    if not 1 <= len(extent) <= 3:
+        raise node.expected("1 to 3 expressions")
+    return extent
+
+
+def _argument(node: Node, names: Names, reach: Reach) -> Expression:
+    node = names.resolve(node)
+    if isinstance(node.value, str) and node.value in names.arrays:
+        return node.value
+    return names.expression(node, reach)
+
+
+def _defines(groups: list[Node | None], names: Names, reach: Reach) -> dict[str, Expression]:
+    nodes: dict[str, Node] = {}
+    for group in filter(None, groups):
+        resolved = names.resolve(group)
+        if isinstance(resolved.value, dict):
+            nodes |= resolved.value
+        else:
+            nodes |= {names.text(item): item for item in resolved.items()}
+    return {name: _define(name, node, names, reach) for name, node in nodes.items()}
+
+
+def _define(name: str, node: Node, names: Names, reach: Reach) -> Expression:
+    match = INTERPOLATION.fullmatch(node.value) if isinstance(node.value, str) else None
+    if match and match[1] in names:
+        # The bare name has the same value, and a parameter's text is not read as an expression.
+        names.trace.visited.add(node)
+        node = node.holding(match[1])
+    expression = names.expression(node, reach)
+    if not name.isidentifier():
+        raise node.refusal(f"'{name}' cannot name a macro")
+    return expression

@@ -1,0 +1,34 @@
+"""The reserved top-level keys, by what they do. Every other key is a parameter."""
+
+from runner.records.settings import SETTING_KEYS, Options
+
+GROUP_KEYS = frozenset({"workload", "variant", "experiment"})
+STEP_KEYS = frozenset({"launches", "call"})
+METHOD_KEYS = STEP_KEYS | {
+    *("source", "defines", "options", "include_dirs", "constants", "prepare", "split"),
+    *("arrays", "derived", "require", "tolerance", "precision"),
+}
+RECIPE_KEYS = METHOD_KEYS | {"data", "load", "reference", "check", "metrics", "flops", "bytes"}
+OPTION_KEYS = frozenset(Options.__struct_encode_fields__)
+UNAVAILABLE_KEYS = (
+    frozenset({"reuse", "search", "budget", "objective", "gpus", "cluster"}) - OPTION_KEYS
+)
+FILE_KEYS = frozenset({"variants", "presets", "description", "defaults", "hydra"})
+RESERVED_KEYS = (
+    GROUP_KEYS
+    | RECIPE_KEYS
+    | SETTING_KEYS
+    | OPTION_KEYS
+    | UNAVAILABLE_KEYS
+    | FILE_KEYS
+    | {"preset", "paired", "timing"}
+)
+
+# Mappings to which a later layer adds. Any other value is replaced whole.
+MERGED_KEYS = frozenset({"arrays", "defines", "derived", "constants", "tolerance", "presets"})
+PATH_KEYS = frozenset({"source", "data", "save"})
+
+NO_LAUNCHERS = (
+    "Hydra's launchers and sweepers are not used. "
+    "gpus= and cluster= say where a sweep runs, and search= how it is searched"
+)
