@@ -71,7 +71,7 @@ class CaseReader:
         params = {name: names.select(name, place) for name in wanted}
         paths, _ = _entries(folder, place)
         if load is None:
-            paths = _npy_files(paths, label, arrays)
+            paths = _npy_files(paths, label, arrays, "prepare" in names.stack)
         if not paths:
             raise place.refusal(f"the folder '{label}' has no files")
         case = Case(files=tuple(self._shelf.bundle.data(path, place) for path in paths), load=load)
@@ -100,7 +100,9 @@ def _slots(arrays: Mapping[str, Declaration]) -> dict[str, Declaration]:
     return own | {name + _AFTER: array for name, array in own.items() if array.role == "inout"}
 
 
-def _npy_files(paths: list[Path], label: str, arrays: Mapping[str, Declaration]) -> list[Path]:
+def _npy_files(
+    paths: list[Path], label: str, arrays: Mapping[str, Declaration], prepares: bool
+) -> list[Path]:
     slots = _slots(arrays)
     found = [path for path in paths if path.suffix == ".npy"]
     for path in found:
@@ -111,6 +113,9 @@ def _npy_files(paths: list[Path], label: str, arrays: Mapping[str, Declaration])
     if not stems & slots.keys():
         expected = ", ".join(f"{name}.npy" for name in inputs)
         raise RefusedError(f"{label}: expected {expected}, since the workload has no load:")
+    missing = [name for name in inputs if name not in stems and "shape" in arrays[name].fields]
+    if missing and (stems & slots.keys()) - set(inputs) and not prepares:
+        raise RefusedError(f"{label}: there is an expected output, but no {missing[0]}.npy")
     return [path for path in found if path.stem in slots]
 
 
