@@ -1,5 +1,7 @@
 """A request, parsed: its overrides, and the files that it chooses."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +15,15 @@ from runner.records.errors import RefusedError
 from runner.records.settings import SETTING_KEYS
 
 DEFINING_KEYS = STEP_KEYS | {"variants"}
+
+
+@contextmanager
+def refusing_bad_paths() -> Iterator[None]:
+    """Even asking whether a path exists fails if it is too long, or behind a closed folder."""
+    try:
+        yield
+    except OSError as error:
+        raise RefusedError(f"cannot use {error.filename or 'a path'}: {error.strerror}") from None
 
 
 @dataclass(frozen=True)

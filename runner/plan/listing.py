@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import yaml
 
 from runner.plan.arrays import declarations
-from runner.plan.command import DEFINING_KEYS, Command
+from runner.plan.command import DEFINING_KEYS, Command, refusing_bad_paths
 from runner.plan.keys import FILE_KEYS, GROUP_KEYS, MERGED_KEYS, STEP_KEYS
 from runner.plan.layers import Level, Stack
 from runner.plan.names import Names, as_text
@@ -24,6 +24,7 @@ from runner.records.errors import RefusedError
 from runner.records.expressions import Scalar
 
 
+@refusing_bad_paths()
 def catalog(request: Request) -> Catalog:
     """An experiment file in the request adds its workload or its variants."""
     command = Command(request)
@@ -100,6 +101,7 @@ def _variant_entry(workload: Workload, name: str) -> VariantEntry:
     return VariantEntry(name=name, description=_description(own), parameters=_defaults(own, names))
 
 
+@refusing_bad_paths()
 def config_text(request: Request) -> str:
     """The merged configuration as YAML, unresolved: one document for each variant."""
     command = Command(request)

@@ -1,7 +1,7 @@
 """From a request to a plan."""
 
 from runner.plan.branches import Brancher, Draft, names_of
-from runner.plan.command import Command
+from runner.plan.command import Command, refusing_bad_paths
 from runner.plan.duplicates import distinct
 from runner.plan.options import read_options
 from runner.plan.request import Request
@@ -12,6 +12,7 @@ from runner.records.settings import Options
 from runner.records.space import Plan, Space
 
 
+@refusing_bad_paths()
 def plan(request: Request) -> Plan:
     """Raises `RefusedError` for every mistake that shows without evaluating a job."""
     command = Command(request)

@@ -14,7 +14,7 @@ from runner.plan.overrides import Override, sweeper_overrides
 from runner.plan.workloads import STANDARD, Workload, presets_of
 from runner.records.errors import RefusedError, nearest
 
-MAX_BRANCHES = 5000  # each costs a millisecond or two to plan
+MAX_BRANCHES = 5000  # each costs a few milliseconds to plan
 CHOOSING_KEYS = GROUP_KEYS | {"preset"}
 
 

@@ -132,6 +132,7 @@ def test_several_values_need_m(here):
         ("tile=8,16 height=1,2,3 paired=[tile,height]", "tile has 2, height has 3"),
         ("width=${height} height=range(1,9000)", "5,000 is the limit"),
         ("saxpi.yaml", "Did you mean 'saxpy.yaml'?"),
+        pytest.param("save=" + "a" * 300, "name too long", id="long path"),
         ("tile", "neither KEY=VALUE"),
     ],
 )
