@@ -1,32 +1,33 @@
 """One device, measuring job after job. What the jobs of a problem share stays resident."""
 
+import contextlib
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
 from runner.devices.binary import Binary
+from runner.devices.cuda.turns import turn_on
 from runner.devices.interface import Device
 from runner.devices.toolchain import usable_cores
 from runner.measure.buffers import Memory
-from runner.measure.checking import Checker
 from runner.measure.compiled import Compiled, Compiler, as_reference, timeout_of
-from runner.measure.elements import part_of
-from runner.measure.execution import Resident
+from runner.measure.elements import HostArray, part_of
 from runner.measure.inspector import Inspector, compile_inspector
 from runner.measure.once import Subject
 from runner.measure.problem import Problem, outputs_of, problem_key
 from runner.measure.profiler import profile
 from runner.measure.sanitizer import sanitize
 from runner.measure.trial import Trial, Watch
+from runner.measure.trusted import trust
 from runner.measure.workspace import Workspace
-from runner.records.errors import CrashedError, RunError, SkippedError, WrongError
+from runner.records.errors import CrashedError, RunError, SkippedError
 from runner.records.files import Files
 from runner.records.job import Job
 from runner.records.recipe import DType
 from runner.records.run import Run
-from runner.records.schedule import Schedule
 
 IDLE_S = 0.25  # after this long without work a device is warmed up again
 
@@ -44,6 +45,7 @@ class Bench:
         self._inspectors: dict[DType, Inspector] = {}
         self._memory = Memory(device)
         self._problem: Problem | None = None
+        self._space: Workspace | None = None
         self._last_run_at = -IDLE_S
 
     def compile_ahead(self, job: Job) -> Future[Compiled]:
@@ -57,34 +59,53 @@ class Bench:
     def measure(self, job: Job, ahead: Future[Compiled], save: bool = False) -> Run:
         """Raises `CrashedError`, after which the bench is of no more use, `RuledOutError` and
         `RefusedError`. Every other failure is the run's status."""
-        started_at, space = datetime.now(UTC), None
+        started_at = datetime.now(UTC)
         try:
             self._watch("compiling", float("inf"))  # each compilation keeps its own time
-            compiled = ahead.result()
-            if job.settings.sanitize and self._device.info.gpu:
-                sanitize(self._subject(job))
-            space = self._workspace(job, compiled)
-            self._watch("loading the variant", None)
-            trial = Trial(compiled, space, self._watch)
-            self._keep_cores_free()
-            run = trial.run(started_at, time.monotonic() - self._last_run_at > IDLE_S, save)
-            self._last_run_at = time.monotonic()
-            if trial.strayed:  # it may have reached the problem's own arrays as well
-                self._forget_problem()
-            if job.settings.profile and run.samples_ms:
-                run = self._profiled(job, run)
+            return self._measure(job, ahead.result(), started_at, save)
         except CrashedError:
             raise
         except (RunError, MemoryError) as error:
             failure = error if isinstance(error, RunError) else SkippedError("out of host memory")
+            self._release()
             info = self._device.info
-            run = Run(
+            return Run(
                 status=failure.status, message=str(failure), started_at=started_at, device=info
             )
-        if space:
-            space.release()
-        self._memory.release()
-        return run
+
+    def _measure(self, job: Job, compiled: Compiled, started_at: datetime, save: bool) -> Run:
+        self._watch("making the inputs and the reference", None)
+        for name in outputs_of(job):
+            self._inspector_binary(job.recipe.program.arrays[name].dtype, job).result()
+        problem = self._problem_of(job, compiled)
+        variant_inputs = problem.variant_inputs(compiled.whole, job.settings.seed)
+        with self._turn():
+            if job.settings.sanitize and self._device.info.gpu:
+                sanitize(self._subject(job))
+            self._watch("loading the variant", None)
+            trial = Trial(
+                compiled, self._workspace(job, problem, compiled, variant_inputs), self._watch
+            )
+            run = trial.run(started_at, time.monotonic() - self._last_run_at > IDLE_S, save)
+            self._last_run_at = time.monotonic()
+            self._release()
+            if trial.strayed:  # it may have reached the problem's own arrays as well
+                self._forget_problem()
+            return self._profiled(job, run) if job.settings.profile and run.samples_ms else run
+
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Has the device to itself: no other sweep on a GPU, and no compiler on a CPU."""
+        self._watch("waiting for the device", float("inf"))
+        while self._compiling and not self._device.info.gpu:
+            wait(self._compiling.copy())
+        with turn_on(self._gpu_index) if self._device.info.gpu else contextlib.nullcontext():
+            yield
+
+    def _release(self) -> None:
+        if self._space:
+            self._space.release()
+        self._space = None
 
     def _subject(self, job: Job) -> Subject:
         self._watch("running NVIDIA's tools", float("inf"))  # each keeps its own time
@@ -99,34 +120,33 @@ class Bench:
         except RunError as error:
             return replace(run, message=f"not profiled: {error}")
 
-    def _keep_cores_free(self) -> None:
-        if not self._device.info.gpu:  # a compiler would share the cores that are being timed
-            self._watch("compiling", float("inf"))
-            while self._compiling:
-                wait(self._compiling.copy())
-
-    def _workspace(self, job: Job, compiled: Compiled) -> Workspace:
-        self._watch("making the inputs and the reference", None)
-        for name in outputs_of(job):
-            self._inspector(job.recipe.program.arrays[name].dtype, job)
-        if not self._problem or self._problem.key != problem_key(job):
-            self._forget_problem()
-            self._memory.free()
-            problem = Problem(job, self._device, self._files)
-            try:
-                problem.make(job, compiled.whole)
+    def _problem_of(self, job: Job, compiled: Compiled) -> Problem:
+        if self._problem and self._problem.key == problem_key(job):
+            return self._problem
+        self._forget_problem()
+        self._memory.free()
+        problem = Problem(job, self._device, self._files)
+        problem.make(job, compiled.whole)
+        try:
+            with self._turn():
+                self._watch("uploading the inputs", None)
+                problem.upload()
                 if (trusted := compiled.trusted) and not problem.expected:
-                    space = self._space_for(job, problem, compiled)
-                    as_reference(lambda: self._trust(trusted, space))
-            except (RunError, MemoryError) as error:
-                if not isinstance(error, CrashedError):
-                    problem.memory.free()
-                raise
-            self._problem = problem
-        return self._space_for(job, self._problem, compiled)
+                    inputs = problem.variant_inputs(trusted, job.settings.seed)
+                    space = self._workspace(job, problem, compiled, inputs)
+                    as_reference(lambda: trust(trusted, space, self._watch))
+                    self._release()
+        except RunError as error:
+            if not isinstance(error, CrashedError):
+                problem.memory.free()
+            raise
+        self._problem = problem
+        return problem
 
-    def _space_for(self, job: Job, problem: Problem, compiled: Compiled) -> Workspace:
-        return Workspace(
+    def _workspace(
+        self, job: Job, problem: Problem, compiled: Compiled, variant_inputs: dict[str, HostArray]
+    ) -> Workspace:
+        self._space = Workspace(
             job=job,
             device=self._device,
             files=self._files,
@@ -135,26 +155,9 @@ class Bench:
             binaries=compiled.binaries,
             inspector=lambda dtype: self._inspector(dtype, job),
             guarded=not job.settings.sanitize or self._device.info.gpu,
+            variant_inputs=variant_inputs,
         )
-
-    def _trust(self, schedule: Schedule, space: Workspace) -> None:
-        """Runs the reference variant, and keeps its outputs as the expected ones."""
-        problem, stream = space.problem, self._device.stream(0)
-        space.variant_inputs = problem.variant_inputs(schedule, space.job.settings.seed)
-        execution = Resident(schedule, space)
-        execution.reset(0)
-        self._watch("the reference variant", timeout_of(space.job, self._device.info))
-        execution.queue()
-        self._device.synchronize()
-        self._watch("checking the reference variant", None)
-        verdict = Checker(execution, space).check(0)
-        if verdict.fault or verdict.checksum == "nan":
-            raise WrongError(verdict.fault or "its output has NaN, or elements never written")
-        for name in outputs_of(space.job):
-            buffer = execution.buffers[name]
-            problem.expected[name] = problem.memory.allocate(name, buffer.nbytes)
-            stream.copy(problem.expected[name], buffer.address, buffer.nbytes)
-        space.release()
+        return self._space
 
     def _forget_problem(self) -> None:
         if self._problem:

@@ -72,6 +72,7 @@ def _launch(subject: Subject) -> None:
     compiled = Compiler(device, files).compile(job)
     problem = Problem(job, device, files)
     problem.make(job, compiled.whole)
+    problem.upload()
     space = Workspace(
         job=job,
         device=device,

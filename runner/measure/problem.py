@@ -26,6 +26,7 @@ class Problem:
         self.memory = Memory(device)
         self._device = device
         self._files = files
+        self._answers: dict[str, HostArray] = {}  # until they are uploaded
         self._prepared: dict[Function, tuple[str, dict[str, HostArray]]] = {}
         self._staging: dict[tuple[str, str, bool], Bytes] = {}
 
@@ -45,9 +46,13 @@ class Problem:
             answer = name if tensor.role == "out" else f"{name}_after"
             if answer in loaded:
                 self._expect(tensor, loaded[answer], f"data={job.data}")
-        self.initial = {name: self.memory.store(name, array) for name, array in self.inputs.items()}
-        if isinstance(recipe.reference, Function) and not self.expected:
+        if isinstance(recipe.reference, Function) and not self._answers:
             self._ask_reference(recipe.reference, job, schedule)
+
+    def upload(self) -> None:
+        self.initial = {name: self.memory.store(name, array) for name, array in self.inputs.items()}
+        self.expected = {name: self.memory.store(name, a) for name, a in self._answers.items()}
+        self._answers.clear()
 
     def _check_room(self, tensors: list[Tensor]) -> None:
         """Before the host is asked for arrays that the device could never hold."""
@@ -70,7 +75,7 @@ class Problem:
             self._expect(schedule.tensors[name], answer, source)
 
     def _expect(self, tensor: Tensor, answer: object, source: str) -> None:
-        self.expected[tensor.name] = self.memory.store(tensor.name, conform(answer, tensor, source))
+        self._answers[tensor.name] = conform(answer, tensor, source)
 
     def variant_inputs(self, schedule: Schedule, seed: int) -> dict[str, HostArray]:
         """The inputs that a variant adds, by fills of its own or by `prepare`."""

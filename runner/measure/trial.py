@@ -37,7 +37,6 @@ class Trial:
         self._space = space
         self._watch = watch
         self._timeout_s = timeout_of(space.job, space.device.info)
-        space.variant_inputs = space.problem.variant_inputs(compiled.whole, space.job.settings.seed)
         self._execution: Execution = (
             Pipeline(compiled.whole, compiled.chunks, space)
             if compiled.chunks

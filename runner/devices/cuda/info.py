@@ -91,6 +91,15 @@ def gpu_info(index: int) -> DeviceInfo:
     )
 
 
+@cache
+def gpu_uuid(index: int) -> str:
+    """The same for every process, whatever its CUDA_VISIBLE_DEVICES."""
+    driver, uuid = _driver(), ctypes.create_string_buffer(16)
+    assert driver is not None
+    driver.cuDeviceGetUuid_v2(uuid, _ask("cuDeviceGet", index))
+    return uuid.raw.hex()
+
+
 def start_profiler() -> None:
     """Tells Nsight Compute, if it is watching, that what follows counts."""
     if driver := _driver():

@@ -1,0 +1,27 @@
+"""`reference: {variant: ...}`: a variant's outputs serve as the expected ones."""
+
+from runner.measure.checking import Checker
+from runner.measure.compiled import timeout_of
+from runner.measure.execution import Resident
+from runner.measure.problem import outputs_of
+from runner.measure.trial import Watch
+from runner.measure.workspace import Workspace
+from runner.records.errors import WrongError
+from runner.records.schedule import Schedule
+
+
+def trust(schedule: Schedule, space: Workspace, watch: Watch) -> None:
+    problem, device = space.problem, space.device
+    execution = Resident(schedule, space)
+    execution.reset(0)
+    watch("the reference variant", timeout_of(space.job, device.info))
+    execution.queue()
+    device.synchronize()
+    watch("checking the reference variant", None)
+    verdict = Checker(execution, space).check(0)
+    if verdict.fault or verdict.checksum == "nan":
+        raise WrongError(verdict.fault or "its output has NaN, or elements never written")
+    for name in outputs_of(space.job):
+        buffer = execution.buffers[name]
+        problem.expected[name] = problem.memory.allocate(name, buffer.nbytes)
+        device.stream(0).copy(problem.expected[name], buffer.address, buffer.nbytes)
