@@ -21,7 +21,7 @@ _NULL_ZONE_BYTES = 2**20
 Fault = enum.IntEnum(
     "Fault",
     "read write access misaligned division instruction stack shared_read shared_write assertion "
-    "trap ptx bounds deadlock divergence race memory",
+    "trap unsupported bounds deadlock divergence race memory",
 )
 
 
@@ -50,9 +50,9 @@ class Scene:
         if finding.thread >= 0:
             where += f", {self._thread(finding.thread)}"
         match fault:
-            case Fault.ptx:
+            case Fault.unsupported:
                 return SkippedError(
-                    f"the cpu device cannot run {text or 'inline PTX'}{place}. "
+                    f"the cpu device cannot run {text}{place}. "
                     "Give it a plain twin under #ifdef __CUDA_ON_CPU__"
                 )
             case Fault.bounds:

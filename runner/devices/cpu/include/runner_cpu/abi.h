@@ -50,7 +50,7 @@ struct Meeting {
   unsigned votes;  // of a block's barrier
 };
 
-// faults.py has the same list.
+// findings.py has the same list.
 enum class Fault {
   none,
   read,
@@ -64,7 +64,7 @@ enum class Fault {
   shared_write,
   assertion,
   trap,
-  ptx,
+  unsupported,
   bounds,
   deadlock,
   divergence,

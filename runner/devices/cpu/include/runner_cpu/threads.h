@@ -144,7 +144,7 @@ extern "C" int printf(const char* format, ...) {
 
 // rewriting.py puts these in place of inline assembly, and into kernels that have launch bounds.
 [[noreturn]] inline void __runner_reached_ptx(runner_cpu::Site site = {}) {
-  runner_cpu::fail(runner_cpu::Fault::ptx, "", site);
+  runner_cpu::fail(runner_cpu::Fault::unsupported, "inline PTX", site);
 }
 #define __runner_ptx(...) __runner_reached_ptx()
 #define __runner_empty_asm(...) __asm__ __volatile__("" ::: "memory")

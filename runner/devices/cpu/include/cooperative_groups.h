@@ -1,0 +1,148 @@
+// Blocks, groups of a warp's lanes, and a grid's indices. The algorithms are in
+// cooperative_groups/.
+#pragma once
+
+namespace cooperative_groups {
+
+using runner_cpu::Site;
+
+// The whole block, or some lanes of one warp.
+class thread_group {
+ public:
+  explicit thread_group(unsigned lanes) : lanes_(lanes) {}
+  unsigned lanes() const { return lanes_; }
+  unsigned num_threads() const {
+    return lanes_ ? __popc(lanes_) : blockDim.x * blockDim.y * blockDim.z;
+  }
+  unsigned size() const { return num_threads(); }
+  unsigned thread_rank() const {
+    return lanes_ ? __popc(lanes_ & ((1u << runner_cpu::lane()) - 1)) : runner_cpu::thread_rank();
+  }
+  void sync(Site site = {}) const { lanes_ ? __syncwarp(lanes_, site) : __syncthreads(site); }
+
+ protected:
+  unsigned lanes_;
+};
+
+struct thread_block : thread_group {
+  thread_block() : thread_group(0) {}
+  static dim3 group_index() { return blockIdx; }
+  static dim3 thread_index() { return threadIdx; }
+  static dim3 dim_threads() { return blockDim; }
+  static dim3 group_dim() { return blockDim; }
+};
+
+struct grid_group {
+  static unsigned long long num_blocks() { return 1ull * gridDim.x * gridDim.y * gridDim.z; }
+  static unsigned long long num_threads() { return num_blocks() * thread_block().size(); }
+  static unsigned long long size() { return num_threads(); }
+  static unsigned long long block_rank() {
+    return blockIdx.x + gridDim.x * (blockIdx.y + 1ull * gridDim.y * blockIdx.z);
+  }
+  static unsigned long long thread_rank() {
+    return block_rank() * thread_block().size() + runner_cpu::thread_rank();
+  }
+  static dim3 block_index() { return blockIdx; }
+  static dim3 dim_blocks() { return gridDim; }
+  static dim3 group_dim() { return gridDim; }
+  static void sync(Site site = {}) {
+    runner_cpu::fail(runner_cpu::Fault::unsupported, "a sync of the whole grid", site);
+  }
+};
+
+class coalesced_group : public thread_group {
+ public:
+  explicit coalesced_group(unsigned lanes, unsigned rank = 0, unsigned count = 1)
+      : thread_group(lanes), rank_(rank), count_(count) {}
+  unsigned meta_group_rank() const { return rank_; }
+  unsigned meta_group_size() const { return count_; }
+
+  template <class T>
+  T shfl(T value, unsigned rank, Site site = {}) const {
+    struct Words {
+      uint64_t words[(sizeof(T) + 7) / 8];
+    } parts = runner_cpu::bits_as<Words>(value);
+    for (uint64_t& word : parts.words)
+      word = __shfl_sync(lanes_, word, __fns(lanes_, 0, rank % size() + 1), warpSize, site);
+    __builtin_memcpy((void*)&value, &parts, sizeof(T));
+    return value;
+  }
+  template <class T>
+  T shfl_up(T value, unsigned step, Site site = {}) const {
+    return shfl(value, thread_rank() - (step <= thread_rank() ? step : 0), site);
+  }
+  template <class T>
+  T shfl_down(T value, unsigned step, Site site = {}) const {
+    return shfl(value, thread_rank() + (thread_rank() + step < size() ? step : 0), site);
+  }
+  template <class T>
+  T shfl_xor(T value, unsigned bits, Site site = {}) const {
+    return shfl(value, thread_rank() ^ bits, site);
+  }
+
+  int any(int predicate, Site site = {}) const { return __any_sync(lanes_, predicate, site); }
+  int all(int predicate, Site site = {}) const { return __all_sync(lanes_, predicate, site); }
+  unsigned ballot(int predicate, Site site = {}) const {
+    return ranks_of(__ballot_sync(lanes_, predicate, site));
+  }
+  template <class T>
+  unsigned match_any(T value, Site site = {}) const {
+    return ranks_of(__match_any_sync(lanes_, value, site));
+  }
+  template <class T>
+  unsigned match_all(T value, int& same, Site site = {}) const {
+    return ranks_of(__match_all_sync(lanes_, value, &same, site));
+  }
+
+ private:
+  unsigned ranks_of(unsigned lanes) const {
+    unsigned ranks = 0, rank = 0;
+    for (unsigned rest = lanes_; rest; rest &= rest - 1)
+      ranks |= unsigned((lanes & rest & -rest) != 0) << rank++;
+    return ranks;
+  }
+
+  unsigned rank_, count_;
+};
+
+inline coalesced_group tiled_partition(const thread_group& parent, unsigned size, Site site = {}) {
+  if (size > warpSize)
+    runner_cpu::fail(runner_cpu::Fault::unsupported, "a tile of more than 32 threads", site);
+  const unsigned rank = parent.thread_rank() / size;
+  unsigned lanes = ~0u >> (warpSize - size) << runner_cpu::lane() / size * size;
+  if (parent.lanes()) {
+    lanes = 0;
+    for (unsigned member = rank * size; member < min(rank * size + size, parent.size()); ++member)
+      lanes |= 1u << __fns(parent.lanes(), 0, member + 1);
+  }
+  return coalesced_group(lanes, rank, (parent.size() + size - 1) / size);
+}
+
+template <unsigned threads, class Parent = void>
+struct thread_block_tile : coalesced_group {
+  explicit thread_block_tile(const coalesced_group& group) : coalesced_group(group) {}
+  template <class Other>
+  thread_block_tile(const thread_block_tile<threads, Other>& tile) : coalesced_group(tile) {}
+  static constexpr unsigned num_threads() { return threads; }
+  static constexpr unsigned size() { return threads; }
+};
+
+template <unsigned threads, class Parent>
+thread_block_tile<threads, Parent> tiled_partition(const Parent& parent, Site site = {}) {
+  static_assert(threads && !(threads & (threads - 1)), "a tile's size must be a power of two");
+  return thread_block_tile<threads, Parent>(tiled_partition(parent, threads, site));
+}
+
+inline thread_block this_thread_block() { return {}; }
+inline grid_group this_grid() { return {}; }
+inline thread_block_tile<1> this_thread() { return tiled_partition<1>(this_thread_block()); }
+inline coalesced_group coalesced_threads(Site site = {}) {
+  return coalesced_group(__activemask(site));
+}
+
+template <class Group>
+void sync(const Group& group, Site site = {}) {
+  group.sync(site);
+}
+
+}  // namespace cooperative_groups
