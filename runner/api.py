@@ -1,34 +1,54 @@
 """What the command line and Python callers share. Each function imports its own layers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from runner.records.device import DeviceInfo
-from runner.records.result import Summary
+from runner.records.result import Result, Summary
+from runner.records.space import Plan, Point
 from runner.sweep.listener import Listener
 
 if TYPE_CHECKING:
     from runner.plan import Request
     from runner.records.job import Job
+    from runner.sweep.pool import Pool
+    from runner.sweep.strategy import Strategy
+
+
+@dataclass(frozen=True)
+class _Work:
+    """A new sweep, a replay or a resumed sweep: they differ only in this."""
+
+    plan: Plan
+    db: str | None
+    made: Sequence[tuple[Point, Result]] = ()  # the runs that a resumed sweep has, in order
+    points: Sequence[Point] | None = None  # a replay runs these, however they were first chosen
+
+
+def _choose(work: _Work, remark: Callable[[str], None]) -> "tuple[Strategy, Pool]":
+    """Which points are run, and where. The caller closes the pool."""
+    from runner.sweep.grid import grid_points
+    from runner.sweep.pool import LocalPool
+    from runner.sweep.strategy import Listed
+
+    points = grid_points(work.plan.space, remark) if work.points is None else work.points
+    done = {point for point, _ in work.made}
+    strategy = Listed([point for point in points if point not in done])
+    return strategy, LocalPool(work.plan, remark)
 
 
 def run_sweep(request: "Request", db: str | None, command: str, listener: Listener) -> Summary:
     """Whatever is refused is refused before the store is opened."""
     from runner.plan import plan
     from runner.store import open_store
-    from runner.sweep.grid import grid_points
     from runner.sweep.loop import Sweep
-    from runner.sweep.pool import LocalPool
     from runner.sweep.provenance import provenance
-    from runner.sweep.strategy import Listed
 
     planned = plan(request)
-    strategy = Listed(grid_points(planned.space, listener.remark))
-    with (
-        closing(LocalPool(planned, listener.remark)) as pool,
-        open_store(db, create=True, remark=listener.remark) as store,
-    ):
+    strategy, pool = _choose(_Work(planned, db), listener.remark)
+    with closing(pool), open_store(db, create=True, remark=listener.remark) as store:
         sweep_id = store.begin_sweep(planned, provenance(command))
         return Sweep(sweep_id, planned.space, store, listener).run(strategy, pool)
 
