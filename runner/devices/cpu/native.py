@@ -43,7 +43,7 @@ _loads = itertools.count(1)
 
 class Library:
     def __init__(self, image: bytes) -> None:
-        with open(os.memfd_create("kernel"), "wb") as file:
+        with os.fdopen(os.memfd_create("kernel"), "wb") as file:
             file.write(image)
             file.flush()
             # The loader hands back any library that it has under the same path, and descriptors'
