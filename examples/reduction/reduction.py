@@ -1,0 +1,2 @@
+def reference(values):
+    return values.sum()
