@@ -58,7 +58,7 @@ class Allocation:
             raise MemoryError
         weakref.finalize(self, _libc.munmap, start, size).atexit = False
         self.zone = range(start, start + size)
-        self.address = start + zone_bytes + usable - tail
+        self.address: int = start + zone_bytes + usable - tail
         if _libc.mprotect(start + zone_bytes, usable, mmap.PROT_READ | mmap.PROT_WRITE):
             raise MemoryError
         if usable >= _HUGE_PAGE_BYTES:

@@ -111,7 +111,7 @@ class CpuKernel:
 
 
 def _regions(extents: Sequence[tuple[int, int]]) -> "ctypes.Array[native.Region]":
-    return (native.Region * len(extents))(*extents)
+    return (native.Region * len(extents))(*(native.Region(*extent) for extent in extents))
 
 
 def _pointers_to(args: Sequence[bytes]) -> "ctypes.Array[ctypes.c_void_p]":

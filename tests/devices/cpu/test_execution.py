@@ -188,3 +188,13 @@ def test_structs_options_printf_and_launch_bounds(program, capfd):
     assert capfd.readouterr().out == "thread 0 of bounded\nthread 1 of bounded\n"
     with pytest.raises(SkippedError, match="193 threads is more than the 192"):
         program.run("bounded", 1, 193, p=pair, out=out)
+
+
+def test_threads_whose_index_overflows_an_int_run_once(build):
+    source = """__global__ void far(int* out) {
+      size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x - ((1ull << 31) - 2000);
+      if (i < 4000) out[i] += 1;
+    }"""
+    out = np.zeros(4000, np.int32)
+    build(source, "far").run("far", 2**31 // 1000 + 10, 1000, out=out)
+    assert (out == 1).all()

@@ -42,14 +42,31 @@ inline void take_turns() { wait(Wait::turn, 0, 0, {}); }
   runner_cpu_fail(fault, thread_rank(), text, site.file, site.line);
 }
 
+// For the one span in 2^32 threads in which an int's count would overflow.
+template <auto kernel, class... Args>
+__attribute__((noinline, cold)) void run_wrapping(const Span* span, Args... args) {
+  for (int x = span->first; x < span->end && !has_waited; ++x) {
+    threadIdx.x = x;
+    kernel(args...);
+  }
+}
+
 // Once a thread has waited, the runtime has given the threads after it fibers of their own.
 template <auto kernel, class... Args>
 __forceinline__ void run_threads(const Span* span, const Span* last, Args... args) {
   has_waited = false;
   for (; span != last; ++span) {
     threadIdx.y = span->y, threadIdx.z = span->z;
-    for (int x = span->first, end = span->end; x < end; ++x) {
-      threadIdx.x = x;
+    // Counting by the usual `int i = blockIdx.x * blockDim.x + threadIdx.x` lets the compiler split
+    // the loop at `if (i < n)`, and vectorise it.
+    const unsigned base = blockIdx.x * blockDim.x;
+    const int first = base + span->first, end = base + span->end;
+    if (__builtin_expect(first > end, false)) {
+      run_wrapping<kernel, Args...>(span, args...);
+      if (has_waited) return;
+    }
+    for (int i = first; i < end; ++i) {
+      threadIdx.x = i - base;
       kernel(args...);
       if (has_waited) return;
     }
