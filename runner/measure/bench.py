@@ -16,6 +16,7 @@ from runner.measure.buffers import Memory
 from runner.measure.compiled import Compiled, Compiler, as_reference, timeout_of
 from runner.measure.elements import HostArray, part_of
 from runner.measure.inspector import Inspector, compile_inspector
+from runner.measure.library_call import import_libraries
 from runner.measure.once import Subject
 from runner.measure.problem import Problem, outputs_of, problem_key
 from runner.measure.profiler import profile
@@ -77,8 +78,11 @@ class Bench:
         self._watch("making the inputs and the reference", None)
         for name in outputs_of(job):
             self._inspector_binary(job.recipe.program.arrays[name].dtype, job).result()
+        self._device.stream(0)  # compiles the gate, which must not hold up another sweep's turn
         problem = self._problem_of(job, compiled)
         variant_inputs = problem.variant_inputs(compiled.whole, job.settings.seed)
+        if self._device.info.gpu:
+            import_libraries(compiled.whole, self._files)
         with self._turn():
             if job.settings.sanitize and self._device.info.gpu:
                 sanitize(self._subject(job))

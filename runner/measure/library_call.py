@@ -1,5 +1,8 @@
 """A `call` step: a Python function that works on the device's arrays."""
 
+import contextlib
+import importlib
+import inspect
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,7 +16,34 @@ from runner.measure.functions import blaming, load_function
 from runner.measure.inputs import by_output
 from runner.measure.workspace import Workspace
 from runner.records.errors import WrongError
-from runner.records.schedule import Invoke
+from runner.records.files import Files
+from runner.records.schedule import Invoke, Schedule
+
+_LIBRARIES = frozenset({"torch", "cupy"})
+
+
+def import_libraries(schedule: Schedule, files: Files) -> None:
+    """Imports take seconds, which should count neither as a launch nor as a turn on the GPU."""
+    for step in schedule.actions:
+        if isinstance(step, Invoke):
+            with blaming(step.function):
+                function = load_function(step.function, files)
+            for name in _LIBRARIES & _names_reached(function):
+                with contextlib.suppress(Exception):  # the call will say what is missing
+                    importlib.import_module(name)
+
+
+def _names_reached(function: object) -> set[str]:
+    """What a function names, itself or through its module's functions."""
+    names: set[str] = set()
+    waiting = [function]
+    while waiting:
+        found = waiting.pop()
+        if inspect.isfunction(found) and found.__module__ == getattr(function, "__module__", None):
+            new = {name.partition(".")[0] for name in found.__code__.co_names} - names
+            names |= new
+            waiting += map(found.__globals__.get, new)
+    return names
 
 
 class LibraryCall:

@@ -10,20 +10,27 @@ import threading
 import traceback
 from concurrent.futures import Future
 from multiprocessing.connection import Connection
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from runner.devices.choice import open_device
-from runner.measure.bench import Bench
-from runner.measure.compiled import Compiled
+from runner.devices.cuda.info import make_context
 from runner.records.errors import RefusedError, RuledOutError, RunError
 from runner.sweep.messages import Crashed, Doing, Ready, Refused, RuledOut, Setup, Task
 
-Tasks = queue.SimpleQueue[tuple[Task, Future[Compiled]]]
+if TYPE_CHECKING:
+    from runner.measure.bench import Bench
+    from runner.measure.compiled import Compiled
+
+Tasks = queue.SimpleQueue[tuple[Task, Future["Compiled"]]]
 
 
 def serve(connection: Connection, scratch: str) -> NoReturn:
     try:
         setup: Setup = connection.recv()
+        if setup.kind == "cuda":  # the driver takes as long as the imports, and needs no GIL
+            threading.Thread(target=make_context, args=(setup.index,)).start()
+        from runner.measure.bench import Bench
+
         device = open_device(setup.kind, setup.index)
 
         def watch(what: str, limit_s: float | None) -> None:
@@ -46,7 +53,7 @@ def serve(connection: Connection, scratch: str) -> NoReturn:
         _vanish(scratch)
 
 
-def _answer(connection: Connection, bench: Bench, task: Task, ahead: Future[Compiled]) -> None:
+def _answer(connection: Connection, bench: "Bench", task: Task, ahead: Future["Compiled"]) -> None:
     try:
         connection.send(bench.measure(task.job, ahead, task.save))
     except RuledOutError as rule:
@@ -55,7 +62,7 @@ def _answer(connection: Connection, bench: Bench, task: Task, ahead: Future[Comp
         connection.send(Refused(message=str(error)))
 
 
-def _receive(connection: Connection, bench: Bench, tasks: Tasks, scratch: str) -> None:
+def _receive(connection: Connection, bench: "Bench", tasks: Tasks, scratch: str) -> None:
     """Starts each task's compilation as it arrives, and notices when the sweep has been killed."""
     try:
         while True:

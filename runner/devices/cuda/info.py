@@ -1,4 +1,4 @@
-"""Asks the driver which GPUs there are. Works without PyCUDA, and makes no context."""
+"""Asks the driver which GPUs there are. Works without PyCUDA."""
 
 import ctypes
 from functools import cache
@@ -98,6 +98,12 @@ def gpu_uuid(index: int) -> str:
     assert driver is not None
     driver.cuDeviceGetUuid_v2(uuid, _ask("cuDeviceGet", index))
     return uuid.raw.hex()
+
+
+def make_context(index: int) -> None:
+    """Makes the GPU's primary context ahead of its first use. Failures are left for that use."""
+    if _driver():
+        _ask("cuDevicePrimaryCtxRetain", _ask("cuDeviceGet", index))
 
 
 def start_profiler() -> None:

@@ -1,5 +1,6 @@
 """A loaded binary and its kernels."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -81,19 +82,20 @@ class CudaKernel:
         self, grid: Extent, block: Extent, shared_bytes: int, args: Sequence[bytes]
     ) -> Callable[[Any], None]:
         function = self._function
-        if shared_bytes > self._attribute("MAX_DYNAMIC_SHARED_SIZE_BYTES"):
+        if shared_bytes and shared_bytes > self._attribute("MAX_DYNAMIC_SHARED_SIZE_BYTES"):
             limit = cuda.function_attribute.MAX_DYNAMIC_SHARED_SIZE_BYTES
             function.set_attribute(limit, shared_bytes)
         packed = b""
         for argument in args:  # each is aligned to its own size
             packed += bytes(-len(packed) % len(argument)) + argument
 
-        @driver_call
-        def launch(stream: Any) -> None:
-            # The public calls keep one argument format on the function and pack it every time.
-            function._launch_kernel(grid, block, packed, shared_bytes, stream.native)
+        return functools.partial(_launch, function, (grid, block, packed, shared_bytes))
 
-        return launch
+
+@driver_call
+def _launch(function: Any, arguments: tuple[object, ...], stream: Any) -> None:
+    # The public calls keep one argument format on the function, and pack it every time.
+    function._launch_kernel(*arguments, stream.native)
 
 
 def _round_up(value: int, grain: int) -> int:
