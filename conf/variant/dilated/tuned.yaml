@@ -1,0 +1,37 @@
+description: Strips of outputs in registers, and unsigned sums that need no sign extension
+
+strip: 16 # outputs of a thread, a dilation apart in one column
+tile_columns: 128
+tile_strips: 2 # below one another in a block
+resident_warps: 24 # on a multiprocessor, which caps each thread's registers
+method: 0
+unroll: 1
+
+require:
+  - min(strip, tile_columns, tile_strips) >= 1
+  - tile_columns % 32 == 0
+
+derived:
+  # A block applies at most 16 × 16 weights, which reach at most 64 columns past its tile.
+  row_parts: ceil(mask_rows / 16)
+  column_parts: ceil(mask_columns / min(16, 1 + 64 // dilation))
+  parts: row_parts * column_parts
+  bands: ceil(out_rows / (dilation * strip * tile_strips)) * min(dilation, out_rows)
+
+source: dilated/tuned.cu
+defines:
+  DILATION: dilation
+  STRIP: strip
+  TILE_COLUMNS: tile_columns
+  TILE_STRIPS: tile_strips
+  PART_ROWS: ceil(mask_rows / row_parts)
+  PART_COLUMNS: ceil(mask_columns / column_parts)
+  METHOD: method
+  UNROLL: unroll
+  RESIDENT_BLOCKS: max(1, 32 * resident_warps // (tile_columns * tile_strips))
+launches:
+  - {zero: out, when: parts > 1}
+  - kernel: dilated_tuned
+    grid: [ceil(out_columns / tile_columns) * bands, column_parts, row_parts]
+    block: [tile_columns, tile_strips]
+    args: [image, mask, out, rows, columns, mask_rows, mask_columns]

@@ -1,0 +1,118 @@
+// Each thread sums a strip of adjacent outputs from a window of samples in registers. Sliding it by
+// four weights costs two 16-byte reads of shared memory, and feeds 4 × STRIP multiply-adds.
+// The window is a ring, which is back in place after a round of STRIP + 4 weights.
+// STRIP: outputs of a thread. WARPS: of a block. SLICES: 1, or WARPS if the warps share their
+// outputs and divide the mask. ROUNDS: of a warp, between two stagings. MASK_WIDTH: odd or even.
+
+#include <cuda_pipeline.h>
+
+constexpr int THREADS = 32 * WARPS;
+constexpr int TILE = THREADS / SLICES * STRIP;
+constexpr int RING = STRIP + 4;
+constexpr int ALL_ROUNDS = MASK_WIDTH / RING;
+constexpr int TAIL = MASK_WIDTH % RING;
+constexpr int PASS_ROUNDS = ALL_ROUNDS < SLICES * ROUNDS ? ALL_ROUNDS + 1 : SLICES * ROUNDS;
+constexpr int SPAN = PASS_ROUNDS * RING;
+constexpr int STAGED = TILE + 2 * SPAN > SLICES* TILE ? TILE + 2 * SPAN : SLICES * TILE;
+
+__device__ __forceinline__ void read4(float* to, const float* from) {
+  const float4 four = *reinterpret_cast<const float4*>(from);
+  to[0] = four.x, to[1] = four.y, to[2] = four.z, to[3] = four.w;
+}
+
+// Applies COUNT weights. The ring holds samples[0] to samples[STRIP - 1] on entry.
+template <int COUNT>
+__device__ __forceinline__ void slide(float (&sums)[STRIP], float (&ring)[RING],
+                                      const float* samples, const float* weights) {
+#pragma unroll
+  for (int j = 0; j < COUNT; j += 4) {
+    float weight[4];
+    read4(weight, weights + j);
+    read4(ring + (j + STRIP) % RING, samples + j + STRIP);
+#if ORDER == 0
+#pragma unroll
+    for (int k = 0; k < 4; ++k) {
+#pragma unroll
+      for (int i = 0; i < STRIP; ++i) {
+        if (j + k < COUNT) sums[i] += ring[(j + k + i) % RING] * weight[k];
+      }
+    }
+#else
+#pragma unroll
+    for (int i = 0; i < RING; ++i) {
+#pragma unroll
+      for (int k = 0; k < 4; ++k) {
+        if (j + k < COUNT && i >= k && i - k < STRIP)
+          sums[i - k] += ring[(j + i) % RING] * weight[k];
+      }
+    }
+#endif
+  }
+}
+
+// Starts to copy source[first] onwards, with zeros outside its `length`.
+template <int COUNT>
+__device__ __forceinline__ void stage(float* staged, const float* source, int first, int length) {
+  if (first >= 0 && first + COUNT <= length) {
+#pragma unroll
+    for (int at = 0; at < COUNT; at += THREADS) {
+      if (at + THREADS <= COUNT || at + threadIdx.x < COUNT) {
+        __pipeline_memcpy_async(staged + threadIdx.x + at, source + first + threadIdx.x + at, 4);
+      }
+    }
+    return;
+  }
+  for (int at = threadIdx.x; at < COUNT; at += THREADS) {
+    if (first + at >= 0 && first + at < length) {
+      __pipeline_memcpy_async(staged + at, source + first + at, 4);
+    } else {
+      staged[at] = 0;
+    }
+  }
+}
+
+__global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
+    conv1d_tuned(const float* __restrict__ signal, const float* __restrict__ mask,
+                 float* __restrict__ out, int n) {
+  __shared__ __align__(16) float staged[STAGED];
+  float* const weights = staged + TILE + SPAN;
+  const int left = blockIdx.x * TILE;
+  const int slice = threadIdx.x / (THREADS / SLICES);
+  const float* const samples = staged + threadIdx.x % (THREADS / SLICES) * STRIP;
+
+  float sums[STRIP] = {}, ring[RING];
+#pragma unroll 1
+  for (int done = 0; done < MASK_WIDTH; done += SPAN) {
+    stage<TILE + SPAN>(staged, signal, left - MASK_WIDTH / 2 + done, n);
+    stage<SPAN>(weights, mask, done, MASK_WIDTH);
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+    __syncthreads();
+
+    const int rounds = min(PASS_ROUNDS, ALL_ROUNDS - done / RING);
+    const int end = rounds * (slice + 1) / SLICES * RING;
+    int j = rounds * slice / SLICES * RING;
+#pragma unroll
+    for (int i = 0; i < STRIP; i += 4) read4(ring + i, samples + j + i);
+#pragma unroll 1
+    for (; j < end; j += RING) slide<RING>(sums, ring, samples + j, weights + j);
+    if (rounds < PASS_ROUNDS && slice == SLICES - 1) {
+      slide<TAIL>(sums, ring, samples + j, weights + j);
+    }
+    __syncthreads();
+  }
+
+  // The way through shared memory adds up the slices, and lets neighbours store neighbours.
+#pragma unroll
+  for (int i = 0; i < STRIP; i += 4) {
+    *reinterpret_cast<float4*>(staged + threadIdx.x * STRIP + i) =
+        make_float4(sums[i], sums[i + 1], sums[i + 2], sums[i + 3]);
+  }
+  __syncthreads();
+  for (int at = threadIdx.x; at < min(TILE, n - left); at += THREADS) {
+    float sum = staged[at];
+#pragma unroll
+    for (int other = 1; other < SLICES; ++other) sum += staged[other * TILE + at];
+    out[left + at] = sum;
+  }
+}
