@@ -1,0 +1,31 @@
+// As `tiled`, with the weights in constant memory. All threads of a warp read the same weight,
+// which the constant cache gives them without using the load unit.
+#include "tile.cuh"
+
+__constant__ float weights[FILTERS * CHANNELS * MASK_WIDTH * MASK_WIDTH];
+
+__global__ void convlayer_constant(const float* image, float* out, int channels, int height,
+                                   int width, int filters, int mask_width) {
+  extern __shared__ float staged[];
+  const int out_height = height - mask_width + 1, out_width = width - mask_width + 1;
+  const int edge = blockDim.x + mask_width - 1;
+  const Tile tile = block_tile(out_height, out_width, blockDim.y, blockDim.x);
+  const int filter = blockIdx.y, y = tile.top + threadIdx.y, x = tile.left + threadIdx.x;
+
+  float sum = 0;
+  for (int c = 0; c < channels; ++c) {
+    stage_tile(staged, image + (tile.b * channels + c) * height * width, height, width, tile,
+               blockDim.x, edge);
+    __syncthreads();
+    for (int i = 0; i < mask_width; ++i) {
+      for (int j = 0; j < mask_width; ++j) {
+        sum += staged[(threadIdx.y + i) * edge + threadIdx.x + j] *
+               weights[((filter * channels + c) * mask_width + i) * mask_width + j];
+      }
+    }
+    __syncthreads();
+  }
+  if (y < out_height && x < out_width) {
+    out[((tile.b * filters + filter) * out_height + y) * out_width + x] = sum;
+  }
+}
