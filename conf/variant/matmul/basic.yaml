@@ -1,0 +1,9 @@
+description: One thread for each output, reading global memory
+tile: 16
+
+source: matmul/basic.cu
+launches:
+  - kernel: matmul_basic
+    grid: [ceil(m / tile) * ceil(n / tile)]
+    block: [tile, tile]
+    args: [a, b, c, m, n, k]

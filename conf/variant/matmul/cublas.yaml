@@ -1,0 +1,3 @@
+description: cuBLAS in true float32, through PyTorch
+
+call: runner.workloads.matmul:cublas
