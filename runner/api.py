@@ -30,13 +30,18 @@ class _Work:
 def _choose(work: _Work, remark: Callable[[str], None]) -> "tuple[Strategy, Pool]":
     """Which points are run, and where. The caller closes the pool."""
     from runner.sweep.grid import grid_points
-    from runner.sweep.pool import LocalPool
+    from runner.sweep.pool import open_pool
     from runner.sweep.strategy import Listed
 
+    if work.points is None and work.plan.space.options.search != "grid":
+        from runner.sweep.search import open_search
+
+        search = open_search(work.plan.space, work.db, work.made, remark)
+        return search, open_pool(work.plan, remark)
     points = grid_points(work.plan.space, remark) if work.points is None else work.points
     done = {point for point, _ in work.made}
     strategy = Listed([point for point in points if point not in done])
-    return strategy, LocalPool(work.plan, remark)
+    return strategy, open_pool(work.plan, remark)
 
 
 def run_sweep(request: "Request", db: str | None, command: str, listener: Listener) -> Summary:
@@ -58,6 +63,12 @@ def dry_run(request: "Request", listener: Listener) -> Iterator["Job"]:
     from runner.sweep.grid import grid_points
 
     space = plan(request).space
+    if space.options.search != "grid":
+        from runner.sweep.search import preview
+
+        examples = preview(space, listener.remark)
+        listener.remark("a search chooses its jobs as it goes: these are examples")
+        return map(space.job, examples)
     return map(space.job, grid_points(space, listener.remark))
 
 

@@ -22,6 +22,8 @@ keys, beside each workload's own parameters:
   workload=, variant=, experiment=   what to run; 'list' names them
   preset=small|standard|large        the size of the problem
   device=auto|cuda|cpu               where to run; cpu needs no GPU
+  search=smart|random, budget=200    try part of a large space; a budget may be 90s
+  objective=time|energy|max:METRIC   what the winner is best at
   streams=N                          time transfers too, overlapped on N streams
   data=DIR, seed=N                   read the inputs, or generate other ones
   sanitize=true                      look for races and stray accesses

@@ -113,3 +113,6 @@ class Device(Protocol):
         """Whether a gate has had to open by itself since this was last asked."""
 
     def conditions(self) -> Conditions: ...
+
+    def energy_j(self) -> float:
+        """A counter that moves in steps, for any thread. Raises `RefusedError` if there is none."""

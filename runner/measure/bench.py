@@ -16,6 +16,7 @@ from runner.measure.buffers import Memory
 from runner.measure.compiled import Compiled, Compiler, as_reference, timeout_of
 from runner.measure.elements import HostArray, part_of
 from runner.measure.inspector import Inspector, compile_inspector
+from runner.measure.leaders import Leaders
 from runner.measure.library_call import import_libraries
 from runner.measure.once import Subject
 from runner.measure.problem import Problem, outputs_of, problem_key
@@ -34,13 +35,20 @@ IDLE_S = 0.25  # after this long without work a device is warmed up again
 
 
 class Bench:
-    def __init__(self, device: Device, files: Files, watch: Watch, gpu_index: int = 0) -> None:
+    def __init__(
+        self,
+        device: Device,
+        files: Files,
+        watch: Watch,
+        gpu_index: int = 0,
+        cores: int | None = None,
+    ) -> None:
         self._gpu_index = gpu_index
         self._device = device
         self._files = files
         self._watch = watch
         self._compiler = Compiler(device, files)
-        self._pool = ThreadPoolExecutor(usable_cores())
+        self._pool = ThreadPoolExecutor(cores or usable_cores())
         self._compiling: set[Future[Compiled]] = set()
         self._inspector_binaries: dict[DType, Future[Binary]] = {}
         self._inspectors: dict[DType, Inspector] = {}
@@ -48,6 +56,7 @@ class Bench:
         self._problem: Problem | None = None
         self._space: Workspace | None = None
         self._last_run_at = -IDLE_S
+        self._leaders = Leaders()
 
     def compile_ahead(self, job: Job) -> Future[Compiled]:
         for name in outputs_of(job):
@@ -75,6 +84,8 @@ class Bench:
             )
 
     def _measure(self, job: Job, compiled: Compiled, started_at: datetime, save: bool) -> Run:
+        if job.settings.energy:
+            self._device.energy_j()  # a device without a counter refuses before any work
         self._watch("making the inputs and the reference", None)
         for name in outputs_of(job):
             self._inspector_binary(job.recipe.program.arrays[name].dtype, job).result()
@@ -87,10 +98,10 @@ class Bench:
             if job.settings.sanitize and self._device.info.gpu:
                 sanitize(self._subject(job))
             self._watch("loading the variant", None)
-            trial = Trial(
-                compiled, self._workspace(job, problem, compiled, variant_inputs), self._watch
-            )
+            space = self._workspace(job, problem, compiled, variant_inputs)
+            trial = Trial(compiled, space, self._watch, self._leaders.cutoff_ms(job))
             run = trial.run(started_at, time.monotonic() - self._last_run_at > IDLE_S, save)
+            self._leaders.note(job, run)
             self._last_run_at = time.monotonic()
             self._release()
             if trial.strayed:  # it may have reached the problem's own arrays as well
@@ -122,7 +133,8 @@ class Bench:
         try:
             return replace(run, metrics=run.metrics | profile(self._subject(job)))
         except RunError as error:
-            return replace(run, message=f"not profiled: {error}")
+            notes = filter(None, (run.message, f"not profiled: {error}"))
+            return replace(run, message="; ".join(notes))
 
     def _problem_of(self, job: Job, compiled: Compiled) -> Problem:
         if self._problem and self._problem.key == problem_key(job):

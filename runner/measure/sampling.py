@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import math
 import os
 import statistics
 import time
@@ -37,12 +38,17 @@ class Sampler:
         self._allow = allow
         self._typical_ms = 0.0  # of the host's time for one sample, resets included
 
-    def sample(self, first_ms: float, idle: bool) -> list[Sample]:
+    def sample(self, first_ms: float, idle: bool, cutoff_ms: float = math.inf) -> list[Sample]:
+        """A job whose first few samples all exceed `cutoff_ms` gets no more."""
         self._typical_ms = first_ms
-        with _output_silenced():
+        with output_silenced():
             first_ms = self._take(1)[0].ms  # also finds out whether the gate holds
             if idle and self._typical_ms < WARM_UP_MS:
                 self._take(min(int(WARM_UP_MS / self._typical_ms), MOST_SAMPLES))
+            if first_ms > cutoff_ms:
+                few = self._take(min(FEWEST_SAMPLES, self._settings.min_samples))
+                if all(sample.ms > cutoff_ms for sample in few):
+                    return few
             return self._until_stable(first_ms)
 
     def _until_stable(self, launch_ms: float) -> list[Sample]:
@@ -90,7 +96,7 @@ def typical(samples: list[Sample], samples_ms: tuple[float, ...]) -> Sample:
 
 
 @contextlib.contextmanager
-def _output_silenced() -> Iterator[None]:
+def output_silenced() -> Iterator[None]:
     """A kernel's printf is shown for its first launch, and not again for each sample."""
     flush = ctypes.CDLL(None).fflush
     flush(None)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from runner.devices.interface import Conditions
 from runner.measure.checking import Checker, Verdict
 from runner.measure.compiled import Compiled, timeout_of
+from runner.measure.energy import joules_per_launch
 from runner.measure.execution import Execution, Resident, Sample
 from runner.measure.judges import own_metrics, saved_files
 from runner.measure.library_call import LibraryCall
@@ -19,8 +20,9 @@ from runner.measure.problem import outputs_of
 from runner.measure.sampling import REPEAT_MARK, Sampler, typical
 from runner.measure.sequence import most_demanding
 from runner.measure.workspace import Workspace
+from runner.records.goal import ENERGY_METRIC
 from runner.records.job import fingerprint
-from runner.records.run import Run
+from runner.records.run import OTHER_PROCESSES, SHARED_GPU, Run
 
 Watch = Callable[[str, float | None], None]
 """Announces what comes next and the seconds that it may take; None for work on the host."""
@@ -30,7 +32,10 @@ _HEAD_START_S = 0.002  # for work that escapes to another stream
 
 
 class Trial:
-    def __init__(self, compiled: Compiled, space: Workspace, watch: Watch) -> None:
+    def __init__(
+        self, compiled: Compiled, space: Workspace, watch: Watch, cutoff_ms: float = math.inf
+    ) -> None:
+        self._cutoff_ms = cutoff_ms
         self.strayed = False
         self._conditions = Conditions()
         self._compiled = compiled
@@ -57,9 +62,15 @@ class Trial:
             return run
         samples_ms = tuple(sample.ms for sample in samples)
         metrics = typical(samples, samples_ms).metrics() | run.metrics | self._conditions.metrics
+        if settings.energy:
+            device, launch_ms = self._space.device, min(samples_ms)
+            metrics[ENERGY_METRIC] = joules_per_launch(
+                self._execution, device, launch_ms, self._allow
+            )
         return replace(
             run,
             samples_ms=samples_ms,
+            message=SHARED_GPU if metrics.get(OTHER_PROCESSES) else None,
             throttled=self._conditions.throttled,
             metrics=metrics if gated else metrics | {"timing.ungated": 1.0},
         )
@@ -82,13 +93,13 @@ class Trial:
             self._launch(REPEAT_MARK)
             return [], True
 
-        def allow(expected_ms: float) -> None:
-            self._watch("a repeated launch", self._timeout_s + 2 * expected_ms / 1000)
-
-        sampler = Sampler(self._execution, space.device, space.job.settings, allow)
-        samples = sampler.sample(first.ms, idle and space.device.info.gpu)
+        sampler = Sampler(self._execution, space.device, space.job.settings, self._allow)
+        samples = sampler.sample(first.ms, idle and space.device.info.gpu, self._cutoff_ms)
         self._conditions = space.device.conditions()
         return samples, sampler.gated
+
+    def _allow(self, expected_ms: float) -> None:
+        self._watch("a repeated launch", self._timeout_s + 2 * expected_ms / 1000)
 
     def _check_again(self, first: Verdict) -> Verdict:
         verdict = self._check(REPEAT_MARK)

@@ -1,8 +1,12 @@
 """From a request to a plan."""
 
+from msgspec.structs import replace
+
 from runner.plan.branches import Brancher, Draft, names_of
 from runner.plan.command import Command, refusing_bad_paths
 from runner.plan.duplicates import distinct
+from runner.plan.goal import check_goal, with_implied_settings
+from runner.plan.machines import read_cluster
 from runner.plan.options import read_options
 from runner.plan.request import Request
 from runner.plan.setups import Selection
@@ -26,7 +30,7 @@ def plan(request: Request) -> Plan:
     refuse_unused(command, drafts, used)
     branches = distinct(draft.branch for draft in drafts)
     space = Space(version=JOB_VERSION, branches=branches, options=options)
-    return Plan(space, brancher.shelf.bundle.files)
+    return Plan(with_implied_settings(space), brancher.shelf.bundle.files)
 
 
 def _refuse_sweeps(command: Command) -> None:
@@ -39,7 +43,9 @@ def _options(drafts: list[Draft]) -> tuple[Options, set[str]]:
     """Also the parameters that they read."""
     stack = drafts[0].stack
     names = names_of(drafts[0].setup, stack)
-    options = read_options(names)
+    cluster = read_cluster(stack, drafts[0].setup.selection.command.library)
+    options = replace(read_options(names), cluster=cluster)
+    check_goal(names, options, [draft.branch for draft in drafts])
     if baseline := names.get("baseline"):
         variants = {name for draft in drafts for name in draft.setup.workload.variants}
         baseline.one_of(variants, "variant")

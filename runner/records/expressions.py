@@ -101,6 +101,11 @@ def _check_syntax(node: ast.AST, text: Expression) -> None:
         raise RefusedError(f"'{text}' reads '{ast.unparse(node)}', but only 'device' has fields")
 
 
+def syntax_of(text: Expression) -> ast.expr:
+    """Shared, so not to be changed. Refuses bad syntax."""
+    return _parse(text)
+
+
 @lru_cache(maxsize=4096)
 def names_in(text: Expression) -> frozenset[str]:
     """The names that an expression reads (`device` among them). Refuses bad syntax."""

@@ -7,6 +7,7 @@ from msgspec import Struct
 from runner.records.device import DeviceInfo
 from runner.records.errors import Status
 from runner.records.expressions import Scalar
+from runner.records.goal import TIME, Objective
 
 
 class Result(Struct, frozen=True, kw_only=True):
@@ -67,6 +68,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     results: list[Result]
     baselines: dict[str, str] = {}  # for each workload, the variant that speed-ups compare with
     metrics: dict[int, dict[str, float]] = {}  # by run
+    peak_shares: dict[int, float] = {}  # by run, where the device's peak is known
+    objective: Objective = TIME
     interrupted: bool = False
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, field
 
+from runner.records.cluster import Scheduler, Slurm
 from runner.records.expressions import Scalar
 from runner.records.recipe import Record
 
@@ -36,6 +37,8 @@ class Settings(Record, frozen=True):
     budget_s: Annotated[float, Meta(gt=0, le=MAX_SECONDS)] = field(
         name="timing.seconds", default=0.5
     )
+    cutoff: Annotated[float, Meta(ge=1)] | None = field(name="timing.cutoff", default=None)
+    energy: bool = field(name="timing.energy", default=False)
 
     @classmethod
     def among(cls, values: Mapping[str, Scalar]) -> "Settings":
@@ -55,3 +58,8 @@ class Options(Record, frozen=True):
     name: str | None = None
     save: str | None = None  # an absolute folder
     baseline: str | None = None  # the variant for speed-ups, in place of each workload's own
+    gpus: Literal["all"] | tuple[int, ...] | None = None
+    cluster: Scheduler | Slurm | None = None
+    search: Literal["grid", "random", "smart"] = "grid"
+    budget: int | float | str | None = None  # as typed; `Budget` reads it
+    objective: str | None = None  # as typed; `Objective` reads it

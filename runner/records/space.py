@@ -81,11 +81,11 @@ class Space(Record, frozen=True):
             data=branch.data,
         )
 
-    def broken_rule(self, point: Point) -> str | None:
-        """The first `require` rule that the point breaks. Rules on the device wait for a worker."""
+    def broken_rule(self, point: Point, device: object | None = None) -> str | None:
+        """The first `require` rule that the point breaks. Without `device`, rules on it pass."""
         branch = self.branches[point[0]]
         program = branch.recipe.program
-        scope = Scope(branch.values | branch.varied(point[1:]), program.derived)
+        scope = Scope(branch.values | branch.varied(point[1:]), program.derived, device)
         for rule in program.require:
             try:
                 if not scope.value(rule, f"{program.origin}: require"):

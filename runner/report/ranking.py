@@ -1,9 +1,11 @@
 """Which runs compare with which: speed-ups and winners."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from runner.records.goal import TIME, Objective
 from runner.records.result import Result
 
 
@@ -27,13 +29,21 @@ def speedups(results: Sequence[Result], baselines: Mapping[str, str]) -> dict[in
     return found
 
 
-def winners(results: Sequence[Result]) -> list[Result]:
-    """The fastest `ok` run of each contest that had more than one."""
+def winners(
+    results: Sequence[Result],
+    objective: Objective = TIME,
+    metrics: Mapping[int, Mapping[str, float]] | None = None,
+) -> list[Result]:
+    """The best `ok` run of each contest that had more than one. Of equals, the fastest."""
+
+    def cost(result: Result) -> float:
+        return objective.cost(result.median_ms or None, (metrics or {}).get(result.run_id, {}))
+
     contests = _groups(
-        (result for result in results if result.status == "ok" and result.median_ms),
+        (result for result in results if result.status == "ok" and cost(result) < math.inf),
         lambda r: (r.problem_hash, r.device_name, r.timed, r.cache, r.precision),
     )
-    return [min(runs, key=_median_ms) for runs in contests if len(runs) > 1]
+    return [min(runs, key=lambda r: (cost(r), _median_ms(r))) for runs in contests if len(runs) > 1]
 
 
 def _groups(results: Iterable[Result], key: Callable[[Result], Hashable]) -> list[list[Result]]:

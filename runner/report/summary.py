@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import astuple
 
+from runner.records.goal import TIME
 from runner.records.result import Result, Summary
 from runner.records.run import FAILURES
 from runner.report import columns
@@ -33,18 +34,19 @@ def sweep_table(summary: Summary, screen: Screen) -> list[str]:
     if all(each.over.run_id == run_id for run_id, each in found.items()):
         found = {}
     factors = [found[r.run_id].factor if r.run_id in found else None for r in results]
-    best, varied = winners(results), _varied(results)
+    best, varied = winners(results, summary.objective, summary.metrics), _varied(results)
     main = [
         columns.ids(results),
         *varied,
         columns.statuses(results),
         columns.checksums(results),
         *columns.times(results),
+        columns.peak_shares(results, summary.peak_shares),
         Column("speed-up", figures(factors, 2, "×", decimals=2), right=True),
     ]
     lines = _tables(filled(main), _metrics(summary), filled([columns.marks(results, best)]), screen)
     notes = [_tally(summary), *columns.cautions(results), *_baseline_note(found.values())]
-    return lines + screen.notes([*notes, *_winner_notes(results, best, varied)])
+    return lines + screen.notes([*notes, *_winner_notes(summary, best, varied)])
 
 
 def _tables(
@@ -67,7 +69,7 @@ def _metrics(summary: Summary) -> list[Column]:
     """A workload's own metrics and its named steps. Other dotted names are the runner's."""
     rows = [summary.metrics.get(result.run_id, {}) for result in summary.results]
     names = dict.fromkeys(name for row in rows for name in row)
-    titles = {name: name for name in names if "." not in name}
+    titles = {name: name for name in names if "." not in name or name == summary.objective.metric}
     for name in names:
         if name.startswith("step."):
             titles[name] = f"{name.removeprefix('step.').removesuffix('_ms')} ms"
@@ -110,9 +112,12 @@ def _runs(ids: Collection[int]) -> str:
 
 
 def _winner_notes(
-    results: Sequence[Result], best: Sequence[Result], varied: Sequence[Column]
+    summary: Summary, best: Sequence[Result], varied: Sequence[Column]
 ) -> Iterator[str]:
-    if any((winner.noise or 0) > NOISY for winner in best):
+    results, metric = summary.results, summary.objective.metric
+    if metric and not any(metric in row for row in summary.metrics.values()):
+        yield f"No run has the metric '{metric}' that objective= names, so none wins."
+    if not metric and any((winner.noise or 0) > NOISY for winner in best):
         yield f"A winner has over {NOISY:.0%} noise, so its lead may be chance."
     if len(best) > MOST_WINNERS_NAMED:
         yield f"The {len(best):,} winners are marked in the table."
@@ -120,6 +125,8 @@ def _winner_notes(
     rows = {result.run_id: row for row, result in enumerate(results)}
     for winner in best:
         kind = f" in {winner.precision}" if winner.precision else ""
+        kind += f" by {summary.objective}" if summary.objective != TIME else ""
         settings = columns.assignments(varied, rows[winner.run_id])
-        parts = (f"run {winner.run_id}", settings, *figures([winner.median_ms], 4))
+        score = metric and f"{metric} {figures([summary.metrics[winner.run_id][metric]], 4)[0]}"
+        parts = (f"run {winner.run_id}", settings, score, *figures([winner.median_ms], 4))
         yield f"Winner{kind}: {', '.join(filter(None, parts))} ms"

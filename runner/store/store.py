@@ -2,16 +2,18 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Self
 
 from runner.records.errors import RefusedError
+from runner.records.goal import Objective, Precedent
 from runner.records.result import Provenance, Result, Rows, RunDetails
 from runner.records.run import Outcome
 from runner.records.space import Plan, Point
 from runner.store import reading, sweeps
 from runner.store.database import Database
+from runner.store.precedents import metric, precedents
 from runner.store.query import run_query
 from runner.store.sqlite import SqliteDatabase
 from runner.store.version import is_current
@@ -80,6 +82,21 @@ class Store:
     def best(self, workload: str | None = None) -> list[Result]:
         """The rows of the `best` view, by workload and then in run order."""
         return reading.best(self._database, workload)
+
+    def precedents(
+        self,
+        kernels: Collection[tuple[str, str]],
+        device: str,
+        objective: Objective,
+        except_sweep: int | None,
+        limit: int,
+    ) -> list[Precedent]:
+        """The latest runs of these pairs of a workload and a variant, on one kind of device."""
+        return precedents(self._database, kernels, device, objective, except_sweep, limit)
+
+    def metric(self, sweep_id: int, name: str) -> dict[int, dict[str, float]]:
+        """By run, where it has that metric."""
+        return metric(self._database, sweep_id, name)
 
     def details(self, run_id: int) -> RunDetails:
         return reading.details(self._database, run_id)

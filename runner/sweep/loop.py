@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from runner.records.errors import RefusedError
+from runner.records.goal import Objective
 from runner.records.result import Result, Summary
 from runner.records.run import Outcome, Run
 from runner.records.space import Point, Space
@@ -12,6 +13,7 @@ from runner.sweep.grid import describe_ruled_out
 from runner.sweep.idle_axes import idle_axes
 from runner.sweep.listener import Listener
 from runner.sweep.messages import Refused, Reply, RuledOut, Task
+from runner.sweep.peak_shares import peak_shares
 from runner.sweep.pool import Pool
 from runner.sweep.strategy import Strategy
 
@@ -20,6 +22,7 @@ class Sweep:
     def __init__(self, sweep_id: int, space: Space, store: Store, listener: Listener) -> None:
         self._sweep_id = sweep_id
         self._space = space
+        self._objective = Objective.parse(space.options.objective)
         self._store = store
         self._listener = listener
         self._ruled_out: Counter[str] = Counter()
@@ -27,7 +30,7 @@ class Sweep:
         self._metrics: dict[int, dict[str, float]] = {}
 
     def run(self, strategy: Strategy, pool: Pool) -> Summary:
-        self._listener.started(self._sweep_id, strategy.total)
+        self._listener.started(self._sweep_id, None if pool.repeats else strategy.total)
         try:
             self._feed(strategy, pool)
         except KeyboardInterrupt:
@@ -42,15 +45,15 @@ class Sweep:
     def _feed(self, strategy: Strategy, pool: Pool) -> None:
         running, save = 0, self._space.options.save is not None
         while True:
-            for point in strategy.ask(pool.capacity - running):
+            for point in strategy.ask(max(pool.capacity - running, 0)):
                 pool.submit(Task(point=point, job=self._space.job(point), save=save))
                 running += 1
             if not running:
                 return
             replies = pool.wait()
-            running -= len(replies)
             self._record(replies)
-            for reply in replies:
+            for reply in (reply for reply in replies if not reply.repeat):
+                running -= 1
                 strategy.tell(
                     reply.task.point, reply.answer if isinstance(reply.answer, Run) else None
                 )
@@ -76,7 +79,7 @@ class Sweep:
         run = outcome.run
         if run.launch_hash:
             self._launch_hashes[outcome.point] = run.launch_hash
-        if shown := {n: v for n, v in run.metrics.items() if "." not in n or n.startswith("step.")}:
+        if shown := {n: v for n, v in run.metrics.items() if self._objective.shows(n)}:
             self._metrics[result.run_id] = shown
         if folder := self._space.options.save:
             _save(Path(folder, str(result.run_id)), run.outputs)
@@ -92,6 +95,8 @@ class Sweep:
             results=self._store.results(sweep_id=self._sweep_id),
             baselines=baselines,
             metrics=self._metrics,
+            objective=self._objective,
+            peak_shares=peak_shares(self._store, self._sweep_id, self._space),
             interrupted=interrupted,
         )
 

@@ -15,7 +15,7 @@ from runner.devices.cpu.info import cpu_info
 from runner.devices.cpu.memory import Memory, bytes_at
 from runner.devices.cpu.module import CpuModule
 from runner.devices.interface import Bytes, Conditions, Event, Module, Stream
-from runner.records.errors import SkippedError
+from runner.records.errors import RefusedError, SkippedError
 from runner.records.files import Files
 
 
@@ -108,3 +108,9 @@ class CpuDevice:
 
     def conditions(self) -> Conditions:
         return Conditions()
+
+    def energy_j(self) -> float:
+        raise RefusedError(
+            "cannot measure energy on the cpu device: it is read from an NVIDIA GPU's counter. "
+            "Use device=cuda, or leave out objective=energy and timing.energy"
+        )

@@ -47,7 +47,7 @@ class CudaDevice:
         self._arch = "sm_{}{}".format(*gpu.compute_capability())
         self._context = gpu.retain_primary_context()
         self._context.push()
-        self._monitor = Monitor(gpu.pci_bus_id())
+        self._monitor = Monitor(gpu.pci_bus_id(), index)
         self._allocations: dict[int, Any] = {}
         self._streams: dict[int, CudaStream] = {}
         self._compiler = "nvcc"
@@ -113,3 +113,6 @@ class CudaDevice:
 
     def conditions(self) -> Conditions:
         return self._monitor.conditions()
+
+    def energy_j(self) -> float:
+        return self._monitor.energy_j()

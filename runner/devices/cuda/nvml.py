@@ -1,10 +1,14 @@
-"""Clocks and throttling, as the driver's management library reports them."""
+"""Clocks, throttling and energy, as the driver's management library reports them."""
 
 import contextlib
 
 import pynvml
 
+from runner.devices.cuda.sharing import Strangers
+from runner.devices.cuda.turns import announce, announced
 from runner.devices.interface import Conditions
+from runner.records.errors import RefusedError
+from runner.records.run import OTHER_PROCESSES
 
 _THROTTLED = (
     pynvml.nvmlClocksThrottleReasonSwPowerCap
@@ -18,11 +22,29 @@ _THROTTLED = (
 class Monitor:
     """Reports nothing where NVML is missing, as in some containers."""
 
-    def __init__(self, pci_bus_id: str) -> None:
+    def __init__(self, pci_bus_id: str, gpu_index: int) -> None:
+        announce(gpu_index)
+        self._strangers = Strangers(self._processes, lambda: announced(gpu_index))
         self._handle = None
         with contextlib.suppress(pynvml.NVMLError):
             pynvml.nvmlInit()
             self._handle = pynvml.nvmlDeviceGetHandleByPciBusId(pci_bus_id)
+
+    def energy_j(self) -> float:
+        """What the whole board has used since the driver was loaded."""
+        if self._handle is None:
+            raise RefusedError("cannot measure energy: the driver's NVML library is missing")
+        try:
+            return float(pynvml.nvmlDeviceGetTotalEnergyConsumption(self._handle)) / 1000
+        except pynvml.NVMLError as error:
+            raise RefusedError(f"cannot measure energy on this GPU: NVML says '{error}'") from None
+
+    def _processes(self) -> int:
+        """Those with a CUDA context. A desktop's own drawing is not among them."""
+        try:
+            return len(pynvml.nvmlDeviceGetComputeRunningProcesses(self._handle))
+        except pynvml.NVMLError:
+            return 0
 
     def conditions(self) -> Conditions:
         if (handle := self._handle) is None:
@@ -37,4 +59,6 @@ class Monitor:
             }
         except pynvml.NVMLError:
             return Conditions()
+        if (others := self._strangers.count()) is not None:
+            metrics[OTHER_PROCESSES] = others
         return Conditions(throttled=bool(reasons & _THROTTLED), metrics=metrics)

@@ -1,0 +1,122 @@
+"""Starts or resumes a search from what the store holds, and describes one before it runs."""
+
+import itertools
+import statistics
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+import numpy as np
+
+from runner.records.errors import RefusedError
+from runner.records.goal import Budget, Objective, Precedent
+from runner.records.result import Result
+from runner.records.space import Point, Space
+from runner.report.text import counted
+from runner.store import Store, open_store
+from runner.sweep.grid import vet
+from runner.sweep.search.contest import Contest, Place, contests_of
+from runner.sweep.search.search import MOST_PRECEDENTS, Made, Search, seed_of
+
+EXAMPLES = 10
+PAUSE = 20  # a gap between two runs of this many usual gaps was an interruption
+_ESTIMATED_REGIONS = 64
+_BLAMED_POINTS = 200
+
+
+def open_search(
+    space: Space,
+    db: str | None,
+    made: Sequence[tuple[Point, Result]],
+    remark: Callable[[str], None],
+) -> Search:
+    """`made` holds the runs of a search that is resumed, in order."""
+    if not made:
+        preview(space, remark)
+    objective = Objective.parse(space.options.objective)
+    try:
+        store = open_store(db, create=False, remark=remark)
+    except RefusedError:  # there is none yet, or the sweep is about to say what is wrong with it
+        return Search(space, remark)
+    with store:
+        sweep_id = made[0][1].sweep_id if made else None
+        values = store.metric(sweep_id, objective.metric) if sweep_id and objective.metric else {}
+        smart = space.options.search == "smart"
+        precedents = _precedents(store, space, objective, sweep_id) if smart else []
+    paid = [
+        Made(point, objective.cost(run.median_ms, values.get(run.run_id, {})), seconds)
+        for (point, run), seconds in zip(made, _durations([run for _, run in made]), strict=True)
+    ]
+    return Search(space, remark, paid, precedents)
+
+
+def _precedents(
+    store: Store, space: Space, objective: Objective, sweep_id: int | None
+) -> list[Precedent]:
+    """The cpu device's times say little of a GPU's, and serve only where there are no others."""
+    kernels = {(branch.recipe.workload, branch.recipe.variant) for branch in space.branches}
+    devices = ("cpu", "cuda") if space.values_of("device", "auto") == {"cpu"} else ("cuda", "cpu")
+    found = (store.precedents(kernels, d, objective, sweep_id, MOST_PRECEDENTS) for d in devices)
+    return next(filter(None, found), [])
+
+
+def _durations(runs: list[Result]) -> list[float]:
+    starts = [datetime.fromisoformat(run.started_at) for run in runs]
+    gaps = [abs((after - before).total_seconds()) for before, after in itertools.pairwise(starts)]
+    usual = statistics.median_low(gaps or [0.0])
+    return [gap if gap <= PAUSE * max(usual, 0.25) else usual for gap in [*gaps, usual]][
+        : len(runs)
+    ]
+
+
+def preview(space: Space, remark: Callable[[str], None]) -> list[Point]:
+    """Says what the search will do, and returns examples of its points. Refuses a hopeless one."""
+    budget, contests = Budget.parse(space.options.budget), contests_of(space)
+    if budget.runs < len(contests):
+        raise RefusedError(
+            f"budget: {budget} cannot cover {len(contests):,} problems. Their times do not "
+            "compare, so each is searched by itself: raise budget=, or sweep fewer"
+        )
+    examples: list[Point] = []
+    gave_up = False
+    for number, places in enumerate(contests):
+        contest = Contest(space, places, (seed_of(space), number))
+        share = min(EXAMPLES, budget.runs) // len(contests) or 1
+        examples += itertools.islice(iter(contest.take_any, None), share)
+        gave_up |= contest.gave_up
+        if len(examples) >= EXAMPLES:
+            break
+    if not examples:
+        raise RefusedError(_emptiness(space, gave_up))
+    problems = f", shared among {len(contests):,} problems" if len(contests) > 1 else ""
+    remark(
+        f"{space.options.search} search for {Objective.parse(space.options.objective)} in "
+        f"{counted(space.size, 'combination')}{_allowed(space, contests)}, "
+        f"with a budget of {budget}{problems}"
+    )
+    return examples
+
+
+def _allowed(space: Space, contests: list[list[Place]]) -> str:
+    if sum(map(len, contests)) > _ESTIMATED_REGIONS:
+        return ""
+    contest_of = (Contest(space, places, (0,)) for places in contests)
+    count = sum(region.allowed(each.random) for each in contest_of for region in each.regions)
+    if count >= space.size * 0.999:
+        return ""
+    rounded = f"about {float(f'{count:.2g}'):,.0f}" if count else "very few"
+    return f" ('require' allows {rounded})"
+
+
+def _emptiness(space: Space, gave_up: bool) -> str:
+    random, rules = np.random.default_rng(0), Counter[str | None]()
+    for index in random.integers(len(space.branches), size=_BLAMED_POINTS).tolist():
+        point = (index, *(int(random.integers(len(a.values))) for a in space.branches[index].axes))
+        rules[space.broken_rule(point) or vet(space.job(point))] += 1
+    blame = f"most break '{rules.most_common(1)[0][0]}'"
+    if gave_up:
+        return (
+            f"the search found no combination that 'require' allows among {space.size:,}, "
+            f"though some may exist: {blame}. Narrow the ranges"
+        )
+    return f"the sweep is empty: 'require' rules out all {space.size:,} combinations, and {blame}"
