@@ -22,31 +22,20 @@ __device__ __forceinline__ void read4(float* to, const float* from) {
 
 // Applies COUNT weights. The ring holds samples[0] to samples[STRIP - 1] on entry.
 template <int COUNT>
-__device__ __forceinline__ void slide(float (&sums)[STRIP], float (&ring)[RING],
+__device__ __forceinline__ void slide(float (&sums)[2][STRIP], float (&ring)[RING],
                                       const float* samples, const float* weights) {
 #pragma unroll
   for (int j = 0; j < COUNT; j += 4) {
     float weight[4];
     read4(weight, weights + j);
     read4(ring + (j + STRIP) % RING, samples + j + STRIP);
-#if ORDER == 0
 #pragma unroll
     for (int k = 0; k < 4; ++k) {
 #pragma unroll
       for (int i = 0; i < STRIP; ++i) {
-        if (j + k < COUNT) sums[i] += ring[(j + k + i) % RING] * weight[k];
+        if (j + k < COUNT) sums[k % 2 * ORDER][i] += ring[(j + k + i) % RING] * weight[k];
       }
     }
-#else
-#pragma unroll
-    for (int i = 0; i < RING; ++i) {
-#pragma unroll
-      for (int k = 0; k < 4; ++k) {
-        if (j + k < COUNT && i >= k && i - k < STRIP)
-          sums[i - k] += ring[(j + i) % RING] * weight[k];
-      }
-    }
-#endif
   }
 }
 
@@ -80,7 +69,7 @@ __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
   const int slice = threadIdx.x / (THREADS / SLICES);
   const float* const samples = staged + threadIdx.x % (THREADS / SLICES) * STRIP;
 
-  float sums[STRIP] = {}, ring[RING];
+  float sums[2][STRIP] = {}, ring[RING];
 #pragma unroll 1
   for (int done = 0; done < MASK_WIDTH; done += SPAN) {
     stage<TILE + SPAN>(staged, signal, left - MASK_WIDTH / 2 + done, n);
@@ -103,16 +92,17 @@ __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
   }
 
   // The way through shared memory adds up the slices, and lets neighbours store neighbours.
+  const auto sum = [&](int i) { return sums[0][i] + sums[1][i]; };
 #pragma unroll
   for (int i = 0; i < STRIP; i += 4) {
     *reinterpret_cast<float4*>(staged + threadIdx.x * STRIP + i) =
-        make_float4(sums[i], sums[i + 1], sums[i + 2], sums[i + 3]);
+        make_float4(sum(i), sum(i + 1), sum(i + 2), sum(i + 3));
   }
   __syncthreads();
   for (int at = threadIdx.x; at < min(TILE, n - left); at += THREADS) {
-    float sum = staged[at];
+    float total = staged[at];
 #pragma unroll
-    for (int other = 1; other < SLICES; ++other) sum += staged[other * TILE + at];
-    out[left + at] = sum;
+    for (int other = 1; other < SLICES; ++other) total += staged[other * TILE + at];
+    out[left + at] = total;
   }
 }

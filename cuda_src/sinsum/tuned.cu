@@ -27,7 +27,7 @@ __device__ __forceinline__ float sum_of_sines(double angle) {
   float sum = 0;
 #pragma unroll
   for (int j = 0; j < COUNT; ++j) {
-    const int turns = int(j / PI + 0.5);
+    const int turns = (226 * j + 355) / 710;  // j / π, rounded, in a form that the compiler folds
     const float x = float(j - PI * turns) + rest;
     if (PERIOD > 0 && (j + 1) % max(PERIOD, 1) == 0) {
       sum += (turns % 2 ? -x : x) * polynomial_factor(x);

@@ -3,8 +3,8 @@ description: Direct sums over a window of registers that slides along the signal
 strip: 36 # outputs of a thread
 warps: 4
 rounds: 16 # of strip + 4 weights, that a warp applies between two stagings
-resident_warps: 24 # on a multiprocessor, which caps each thread's registers
-order: 0
+resident_warps: 12 # on a multiprocessor, which caps each thread's registers
+order: 1
 
 require:
   - strip % 8 == 4 # 16-byte reads then fall in different banks

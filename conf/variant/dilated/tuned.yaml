@@ -4,7 +4,7 @@ strip: 16 # outputs of a thread, a dilation apart in one column
 tile_columns: 128
 tile_strips: 2 # below one another in a block
 resident_warps: 24 # on a multiprocessor, which caps each thread's registers
-method: 0
+method: 1
 unroll: 1
 
 require:
