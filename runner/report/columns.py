@@ -1,11 +1,12 @@
 """The columns from which tables of runs are made."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 
 from runner.records.result import Result
+from runner.records.run import SHARED_GPU
 from runner.report.table import Column, column_of, filled
-from runner.report.text import figures, percent, text_of
+from runner.report.text import figures, listed, percent, text_of
 
 # Keys that `params` holds when they were swept, but that have a column of their own.
 OWN_COLUMNS = frozenset({"workload", "variant", "data", "device", "streams", "timing.cache"})
@@ -73,6 +74,11 @@ def times(results: Sequence[Result]) -> list[Column]:
     )
 
 
+def peak_shares(results: Sequence[Result], shares: Mapping[int, float]) -> Column:
+    cells = [f"{100 * shares[r.run_id]:.1f}" if r.run_id in shares else "" for r in results]
+    return Column("% peak", cells, right=True, spare=1)
+
+
 def marks(results: Sequence[Result], winners: Sequence[Result] = ()) -> Column:
     won = {result.run_id for result in winners}
     words = (
@@ -98,6 +104,9 @@ def cautions(results: Sequence[Result]) -> Iterator[str]:
         yield f"Reduced precision ({', '.join(precisions)}) is ranked apart from full precision."
     if any(result.throttled for result in timed):
         yield "The GPU lowered its clocks during the throttled runs."
+    if shared := [result.run_id for result in timed if SHARED_GPU in (result.message or "")]:
+        runs = f"{'Run' if len(shared) == 1 else 'Runs'} {listed(shared)}"
+        yield f"{runs} {SHARED_GPU}, which may have slowed {'it' if len(shared) == 1 else 'them'}."
 
 
 def _case_names(folders: list[str | None]) -> list[str | None]:
