@@ -72,6 +72,8 @@ class Command:
         head = key.partition(".")[0]
         if head in FILE_KEYS:
             raise place.refusal(f"'{head}' can be set only in a YAML file")
+        if key == "gpus" and len(override.values) > 1:  # gpus=0,1 is a list, not a sweep
+            return replace(override, values=[list(override.values)])
         if override.swept and (head in OPTION_KEYS or key == "paired"):
             raise place.refusal("holds for the whole sweep, so it takes one value")
         if override.glob is None or key in ("variant", "preset"):

@@ -25,7 +25,9 @@ RESERVED_KEYS = (
 )
 
 # Mappings to which a later layer adds. Any other value is replaced whole.
-MERGED_KEYS = frozenset({"arrays", "defines", "derived", "constants", "tolerance", "presets"})
+MERGED_KEYS = frozenset(
+    {"cluster", "arrays", "defines", "derived", "constants", "tolerance", "presets"}
+)
 PATH_KEYS = frozenset({"source", "data", "save"})
 
 NO_LAUNCHERS = (

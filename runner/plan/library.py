@@ -46,7 +46,11 @@ class Library:
         return options[choice.one_of(options, group)]
 
     def config_files(self) -> list[Path]:
-        paths = (root / f"config{suffix}" for root in reversed(self.roots) for suffix in SUFFIXES)
+        return self.in_every_root("config")
+
+    def in_every_root(self, stem: str) -> list[Path]:
+        """The packaged file first, and last the one that wins."""
+        paths = (root / f"{stem}{suffix}" for root in reversed(self.roots) for suffix in SUFFIXES)
         return [path for path in paths if path.is_file()]
 
     def named_config(self, name: str) -> Path:
@@ -58,7 +62,7 @@ class Library:
 
     def layers(self, path: Path, level: Level, within: tuple[Path, ...] = ()) -> list[Layer]:
         """The file and those that its defaults name, in the order in which they apply."""
-        own = Layer.of(self._read(path), level)
+        own = Layer.of(self.read(path), level)
         defaults = own.entries.pop("defaults", None)
         entries = defaults.items() if defaults else []
         layers: list[Layer] = []
@@ -80,7 +84,7 @@ class Library:
             kind = group.partition("/")[0]
             if group in ("hydra/launcher", "hydra/sweeper") and choice.value != "basic":
                 raise entry.refusal(NO_LAUNCHERS)
-            if kind in GROUP_KEYS:
+            if kind in GROUP_KEYS or kind == "cluster":
                 layers.append(Layer({kind: choice}, level))
             elif kind != "hydra" and group not in self.typed_groups:
                 for option in choice.items():
@@ -110,7 +114,7 @@ class Library:
     def _root_of(self, folder: Path) -> Path | None:
         return next((root for root in self.roots if folder.is_relative_to(root)), None)
 
-    def _read(self, path: Path) -> Node:
+    def read(self, path: Path) -> Node:
         if path not in self._files:
             root = self._root_of(path.parent)
             label = f"conf/{path.relative_to(root).as_posix()}" if root else path.name

@@ -6,6 +6,7 @@ from typing import get_args
 import msgspec
 
 from runner.plan.keys import OPTION_KEYS, PATH_KEYS
+from runner.plan.machines import read_gpus
 from runner.plan.names import Names
 from runner.plan.nodes import Node, Plain, absolute, written_path
 from runner.records.errors import nearest
@@ -31,11 +32,13 @@ def check_setting(key: str, node: Node) -> None:
 
 def read_options(names: Names) -> Options:
     values: dict[str, Plain] = {}
-    for key in sorted(OPTION_KEYS):
+    for key in sorted(OPTION_KEYS - {"cluster"}):
         if node := names.get(key):
             values[key] = node.text() if key in _TEXT_OPTIONS else node.plain()
             if key in PATH_KEYS:
                 values[key] = _folder_to_write(node)
+            if key == "gpus":
+                values[key] = read_gpus(node)
             try:
                 msgspec.convert({key: values[key]}, Options)
             except msgspec.ValidationError as error:

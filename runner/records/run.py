@@ -11,6 +11,8 @@ from runner.records.recipe import Record
 from runner.records.space import Point
 
 FAILURES: frozenset[Status] = frozenset({"wrong", "compile_error", "crashed", "timeout"})
+OTHER_PROCESSES = "gpu.other_processes"  # a metric
+SHARED_GPU = "shared the GPU with another process"  # in the message of such a run
 _MAD_TO_DEVIATION = 1.4826  # for normally distributed samples
 
 

@@ -13,6 +13,7 @@ class Setup(Record, frozen=True):
     kind: DeviceKind
     index: int
     files: Files
+    cores: int | None = None  # for compiling; None: all
 
 
 class Task(Record, frozen=True):
@@ -51,3 +52,4 @@ Message = Ready | Doing | Crashed | Answer
 class Reply(Record, frozen=True):
     task: Task
     answer: Answer
+    repeat: bool = False  # follows the task's first reply, from another model of GPU

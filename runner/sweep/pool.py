@@ -1,18 +1,17 @@
-"""Where jobs run: on this machine, one worker for each device that the sweep needs."""
+"""Where jobs run: on a cluster, or on this machine with one worker for each device."""
 
-import time
 from collections.abc import Callable
-from multiprocessing.connection import wait
+from functools import partial
 from typing import Protocol
 
 from runner.devices.choice import choose
-from runner.devices.toolchain import usable_cores
 from runner.records.settings import DeviceKind
 from runner.records.space import Plan
-from runner.sweep.messages import Reply, Setup, Task
-from runner.sweep.worker import Worker
+from runner.sweep.crew import Crew
+from runner.sweep.dealing import CPU, Dealer, Slot, describe_gpus
+from runner.sweep.machine import Seat, survey
+from runner.sweep.messages import Reply, Task
 
-TASKS_PER_CORE = 3  # sent ahead, so that every core has something to compile
 _LONGEST_WAIT_S = 60.0
 
 
@@ -20,6 +19,10 @@ class Pool(Protocol):
     @property
     def capacity(self) -> int:
         """How many tasks it likes to hold at once."""
+
+    @property
+    def repeats(self) -> bool:
+        """Whether a task may get a reply from each of several models of GPU."""
 
     def submit(self, task: Task) -> None: ...
 
@@ -29,32 +32,53 @@ class Pool(Protocol):
     def close(self) -> None: ...
 
 
+def open_pool(plan: Plan, remark: Callable[[str], None]) -> Pool:
+    if cluster := plan.space.options.cluster:
+        from runner.sweep.cluster.pool import ClusterPool
+
+        return ClusterPool(plan, cluster, remark)
+    return LocalPool(plan, remark)
+
+
 class LocalPool:
     def __init__(self, plan: Plan, remark: Callable[[str], None]) -> None:
-        self.capacity = TASKS_PER_CORE * usable_cores()
-        self._files = plan.files
-        self._remark = remark
-        self._kinds: dict[str, DeviceKind] = {}
-        self._workers: dict[DeviceKind, Worker] = {}
-        for wanted in sorted(plan.space.values_of("device", "auto"), key=str):
-            self._kinds[str(wanted)], why = choose(str(wanted))
-            if why:
+        wanted = sorted(map(str, plan.space.values_of("device", "auto")))
+        listed, machine = plan.space.options.gpus, survey(with_gpus=wanted != ["cpu"])
+        choice = listed or ((0,) if machine.gpus else ())
+        gpus = machine.chosen(choice, "this machine") if wanted != ["cpu"] else []
+        kinds: dict[str, DeviceKind] = {}
+        for value in wanted:
+            kinds[value], why = choose(value)
+            if why and not (listed and gpus):
                 remark(why)
+        if listed and gpus:
+            numbers = ", ".join(str(gpu.index) for gpu in gpus)
+            remark(f"device: cuda, on GPU {numbers}: {describe_gpus(g.info.name for g in gpus)}")
+        self._crew = Crew(plan.files, remark)
+        self._dealer = Dealer(kinds, (gpu.info.name for gpu in gpus))
+        self._slots: dict[Seat, Slot] = {}
+        self._add_slot(machine.cpu_seat, CPU)
+        for gpu in gpus:
+            self._add_slot(machine.seat(gpu, among=len(gpus)), gpu.info.name)
+        self.capacity, self.repeats = self._dealer.capacity, self._dealer.repeats
+
+    def _add_slot(self, seat: Seat, model: str) -> None:
+        if self._dealer.wants(model):
+            self._slots[seat] = Slot(model, seat.depth, partial(self._crew.submit, seat))
+            self._dealer.join(self._slots[seat])
 
     def submit(self, task: Task) -> None:
-        kind = self._kinds[task.job.settings.device]
-        if kind not in self._workers:
-            self._workers[kind] = Worker(Setup(kind=kind, index=0, files=self._files), self._remark)
-        self._workers[kind].submit(task)
+        self._dealer.submit(task)
 
     def wait(self) -> list[Reply]:
-        workers = self._workers.values()
-        while not (replies := [reply for worker in workers for reply in worker.poll()]):
-            left_s = min(worker.deadline for worker in workers) - time.monotonic()
-            descriptors = [descriptor for worker in workers for descriptor in worker.descriptors]
-            wait(descriptors, min(max(left_s, 0), _LONGEST_WAIT_S))
+        replies: list[Reply] = []
+        self._dealer.deal()
+        while not replies:
+            if answers := self._crew.listen(_LONGEST_WAIT_S):
+                for seat, answer in answers:
+                    replies += self._dealer.answered(self._slots[seat], answer)
+                self._dealer.deal()
         return replies
 
     def close(self) -> None:
-        for worker in self._workers.values():
-            worker.stop()
+        self._crew.stop()

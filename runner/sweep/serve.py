@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from runner.devices.choice import open_device
 from runner.devices.cuda.info import make_context
+from runner.devices.cuda.turns import announce
 from runner.records.errors import RefusedError, RuledOutError, RunError
 from runner.sweep.messages import Crashed, Doing, Ready, Refused, RuledOut, Setup, Task
 
@@ -28,6 +29,7 @@ def serve(connection: Connection, scratch: str) -> NoReturn:
     try:
         setup: Setup = connection.recv()
         if setup.kind == "cuda":  # the driver takes as long as the imports, and needs no GIL
+            announce(setup.index)
             threading.Thread(target=make_context, args=(setup.index,)).start()
         from runner.measure.bench import Bench
 
@@ -36,7 +38,7 @@ def serve(connection: Connection, scratch: str) -> NoReturn:
         def watch(what: str, limit_s: float | None) -> None:
             connection.send(Doing(what=what, limit_s=limit_s))
 
-        bench = Bench(device, setup.files, watch, setup.index)
+        bench = Bench(device, setup.files, watch, setup.index, setup.cores)
         connection.send(Ready(info=device.info))
         tasks: Tasks = queue.SimpleQueue()
         threading.Thread(target=_receive, args=(connection, bench, tasks, scratch)).start()

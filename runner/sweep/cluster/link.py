@@ -1,0 +1,137 @@
+"""A sweep's line to one Dask worker. Its coroutines run in the Dask client's own thread."""
+
+import asyncio
+import contextlib
+import pkgutil
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from runner.records.errors import RefusedError
+from runner.records.files import FileRef, Files
+from runner.sweep.cluster import agent
+from runner.sweep.cluster.agent import News, Offer
+from runner.sweep.cluster.edition import EDITION
+from runner.sweep.machine import Seat
+from runner.sweep.messages import Task
+
+SILENCE_S = 60.0  # a machine that loses power closes no connection
+PART_BYTES = 16 << 20  # of a data file at a time: the scheduler holds each part as it passes
+_CLOSING_S = 5.0
+
+
+@dataclass(frozen=True)
+class Unfit:
+    """The worker answers, but cannot take part."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Lost:
+    reason: str
+
+
+Event = Offer | News | Unfit | Lost | RefusedError
+
+
+class Link:
+    def __init__(
+        self, client: Any, address: str, files: Files, tell: Callable[["Link", Event], None]
+    ) -> None:
+        self.address = address
+        self._client = client
+        self._files = files
+        self._tell = tell
+        self._key = uuid.uuid4().hex
+        self._loop = asyncio.get_running_loop()
+        self._orders: asyncio.Queue[list[tuple[Seat, Task]]] = asyncio.Queue()
+        self._unsent = files.locations.keys() - files.contents.keys()
+        self._recipes: set[int] = set()  # by identity: those whose data has been sent
+
+    def order(self, orders: list[tuple[Seat, Task]]) -> None:
+        """From any thread."""
+        self._loop.call_soon_threadsafe(self._orders.put_nowait, orders)
+
+    async def serve(self, with_gpus: bool) -> bool:
+        """Until the worker is lost, or turns out to be unfit. Returns whether it was fit."""
+        try:
+            if reason := await self._difference():
+                self._tell(self, Unfit(reason))
+                return False
+            offer = await self._call(agent.runner_offer, with_gpus)
+            await self._call(agent.runner_open, self._key, self._files.contents, self._unsent)
+            self._tell(self, offer)
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self._send())
+                group.create_task(self._receive())
+        except Exception as error:
+            cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
+            self._tell(self, cause if isinstance(cause, RefusedError) else Lost(_why(cause)))
+            await self.close()
+        return True
+
+    async def close(self) -> None:
+        with contextlib.suppress(Exception):  # then its lease runs out
+            await asyncio.wait_for(self._call(agent.runner_close, self._key), _CLOSING_S)
+
+    async def _difference(self) -> str | None:
+        """Asks through the standard library alone, which every worker has."""
+        try:
+            theirs = await self._call(pkgutil.resolve_name, "runner.sweep.cluster.edition:EDITION")
+        except (ImportError, AttributeError) as error:
+            return f"cannot import this version of the runner ({error})"
+        if theirs != EDITION:
+            return f"has another version of the runner (its code is {theirs}, ours {EDITION})"
+        return None
+
+    async def _send(self) -> None:
+        while True:
+            orders = await self._orders.get()
+            while not self._orders.empty():
+                orders += self._orders.get_nowait()
+            for _, task in orders:
+                await self._send_data(task)
+            await self._call(agent.runner_order, self._key, orders)
+
+    async def _send_data(self, task: Task) -> None:
+        if not self._unsent or id(task.job.recipe) in self._recipes:
+            return
+        self._recipes.add(id(task.job.recipe))
+        for file in _files_in(task.job.recipe):
+            if file.hash in self._unsent:
+                self._unsent.remove(file.hash)
+                content = await asyncio.to_thread(self._files.read, file)
+                for start in range(0, len(content) or 1, PART_BYTES):
+                    part = content[start : start + PART_BYTES]
+                    await self._call(agent.runner_keep, self._key, file.hash, part)
+
+    async def _receive(self) -> None:
+        while True:
+            self._tell(self, await self._call(agent.runner_news, self._key))
+
+    async def _call(self, function: Callable[..., object], *arguments: object) -> Any:
+        call = self._client.run(function, *arguments, workers=[self.address])
+        return (await asyncio.wait_for(call, SILENCE_S))[self.address]
+
+
+def _files_in(value: object) -> Iterator[FileRef]:
+    if isinstance(value, FileRef):
+        yield value
+    elif isinstance(value, Struct | dict):
+        yield from _files_in(astuple(value) if isinstance(value, Struct) else [*value.values()])
+    elif isinstance(value, tuple | list):
+        for item in value:
+            yield from _files_in(item)
+
+
+def _why(error: BaseException) -> str:
+    if isinstance(error, TimeoutError):
+        return f"it was silent for {SILENCE_S:g} s"
+    if isinstance(error, OSError) and error.errno is None:  # as Dask raises them
+        return "its connection closed"
+    return f"{type(error).__name__}: {error}"
