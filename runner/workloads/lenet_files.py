@@ -21,6 +21,7 @@ _SHAPES = {
 }
 _SOURCE_SIZES = (28, _SIZE)
 _IDX_BYTES = 0x08  # the format's code for unsigned bytes
+_GZIP_MAGIC = b"\x1f\x8b"
 _MOST_IDX_BYTES = 2**30  # twice Fashion-MNIST's 70,000 images, enlarged
 _ENLARGED_AT_ONCE = 32  # images, so that the temporaries stay in cache
 
@@ -83,15 +84,19 @@ def read_weights(path: Path) -> dict[str, NDArray[np.float32]]:
 
 
 def read_idx(path: Path, dimensions: int) -> NDArray[np.uint8]:
-    header = struct.Struct(f">I{dimensions}I")
+    extents = struct.Struct(f">{dimensions}I")
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            magic, *shape = header.unpack(file.read(header.size).ljust(header.size, b"\xff"))
-            if magic != _IDX_BYTES << 8 | dimensions:
+        # By content, since browsers unpack a download and keep its name.
+        with path.open("rb") as raw:
+            file = gzip.GzipFile(fileobj=raw) if raw.peek().startswith(_GZIP_MAGIC) else raw
+            if file.read(4) != bytes([0, 0, _IDX_BYTES, dimensions]):
                 raise ValueError(f"{path}: not an IDX file of bytes in {dimensions} dimensions")
+            shape = extents.unpack(file.read(extents.size))
             if (size := math.prod(shape)) > _MOST_IDX_BYTES:
                 raise ValueError(f"{path}: its header claims {size:,} bytes; the limit is 1 GiB")
             content = file.read(size + 1)
+    except struct.error:
+        raise ValueError(f"{path}: the file ends inside its header") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise ValueError(f"{path}: not a whole gzip file: {error}") from None
     if len(content) != size:
