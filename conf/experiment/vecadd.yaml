@@ -1,0 +1,7 @@
+description: The three ways to add vectors, side by side
+workload: vecadd
+
+hydra:
+  sweeper:
+    params:
+      variant: basic,tuned,cupy

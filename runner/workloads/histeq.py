@@ -1,0 +1,66 @@
+"""The images and the reference of `histeq`."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+MAX_PIXELS = 2**27  # 134 million; a few kilobytes of PNG can promise far more
+_SUFFIXES = (".ppm", ".png", ".jpg", ".jpeg")
+_WEIGHTS = np.array([21, 71, 7], np.uint16)  # in hundredths, so that halves round up exactly
+_BLOCK_PIXELS = 2**20
+
+
+def load(folder: Path) -> dict[str, NDArray[np.uint8]]:
+    source, expected = _find(folder, "input"), _find(folder, "output")
+    if source is None:
+        raise ValueError(f"{folder}: there is no input.ppm, input.png or input.jpg")
+    case = {"image": _read(source)}
+    if expected:
+        case["out"] = _read(expected)
+        if case["out"].shape != case["image"].shape:
+            found, wanted = ("{1} × {0}".format(*case[name].shape) for name in ("out", "image"))
+            raise ValueError(f"{expected}: it has {found} pixels, but {source.name} has {wanted}")
+    return case
+
+
+def _find(folder: Path, stem: str) -> Path | None:
+    names = [stem + suffix for suffix in _SUFFIXES]
+    found = sorted(path for path in folder.iterdir() if path.name.lower() in names)
+    if len(found) > 1:
+        raise ValueError(f"{folder}: keep only one of {found[0].name} and {found[1].name}")
+    return found[0] if found else None
+
+
+def _read(path: Path) -> NDArray[np.uint8]:
+    """As a viewer shows it, without its transparency."""
+    too_large = f"{path}: an image may have {MAX_PIXELS:,} pixels at most"
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(path, formats=("PPM", "PNG", "JPEG")) as image,
+        ):
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            upright = ImageOps.exif_transpose(image)
+            if upright.mode.startswith("I"):  # 16-bit gray, which Pillow would clip
+                upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+            return np.asarray(upright.convert("RGB"))
+    except Image.DecompressionBombError:
+        raise ValueError(too_large) from None
+    except UnidentifiedImageError:
+        raise ValueError(f"{path}: not a PPM, PNG or JPEG image") from None
+    except (OSError, ValueError, SyntaxError) as error:
+        raise ValueError(f"{path}: a broken image: {error}") from None
+
+
+def reference(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    pixels, histogram = image.reshape(-1, 3), np.zeros(256, np.int64)
+    for start in range(0, len(pixels), _BLOCK_PIXELS):
+        grays = (pixels[start : start + _BLOCK_PIXELS] @ _WEIGHTS + 50) // 100
+        histogram += np.bincount(grays, minlength=256)
+    not_black = np.cumsum(histogram) - histogram[0]
+    levels: NDArray[np.uint8] = (255 * not_black // max(not_black[-1], 1)).astype(np.uint8)
+    return levels[image]
