@@ -19,7 +19,7 @@ from runner.records.errors import RefusedError, RunError
 from runner.report.table import Column, Screen, table
 from runner.report.text import counted
 from runner.store import open_store
-from runner.store.store import DEFAULT_PATH
+from runner.store.opening import DEFAULT_PATH
 
 TOOL_TIMEOUT_S = 60.0
 STORE_PATIENCE_S = 3.0

@@ -8,7 +8,7 @@ from runner.cli.output import emit, say
 from runner.records.errors import RefusedError
 from runner.records.result import Rows
 from runner.report.table import Screen, column_of, table
-from runner.store import open_store
+from runner.store import answering
 
 MOST_TABLE_ROWS = 1_000_000  # a table is laid out in memory; CSV and JSON are streamed
 
@@ -26,8 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    with open_store(arguments.db, create=False, remark=say) as store:
-        answer = store.sql(arguments.query)
+    with answering(arguments.db, arguments.query, say) as answer:
         emit(arguments.format, answer.columns, answer.rows, lambda screen: _table(answer, screen))
     return OK
 

@@ -1,10 +1,24 @@
 """Every sweep and run, in SQLite or PostgreSQL. Only here is SQL known.
 
-SQLAlchemy and Alembic define, create and upgrade the schema. Everything else is portable SQL sent
-straight to the driver, since importing SQLAlchemy takes longer than most commands do.
+SQLAlchemy reads and writes the store, and Alembic upgrades it. Only a user's own query goes
+straight to the driver, since importing SQLAlchemy takes longer than answering most.
 """
 
-from runner.store.passwords import without_passwords
-from runner.store.store import Store, open_store
+from typing import TYPE_CHECKING
 
-__all__ = ["Store", "open_store", "without_passwords"]
+from runner.store.opening import answering, open_store
+from runner.store.passwords import without_passwords
+
+if TYPE_CHECKING:
+    from runner.store.store import Store
+else:
+
+    def __getattr__(name: str) -> type:
+        if name != "Store":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from runner.store.store import Store
+
+        return Store
+
+
+__all__ = ["Store", "answering", "open_store", "without_passwords"]

@@ -1,69 +1,88 @@
-"""What the store asks of SQLite and of PostgreSQL."""
+"""A store's SQLAlchemy engine, and its transactions."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any, ClassVar
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
-from runner.records.errors import RefusedError
-from runner.records.result import Rows
-from runner.store.values import Cell, cell
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    QueuePool,
+    Row,
+    Table,
+    create_engine,
+    event,
+    func,
+    select,
+)
+from sqlalchemy.exc import DBAPIError
 
-Row = tuple[Any, ...]
+from runner.store.backend import Backend
+from runner.store.values import cell
 
 
-class QueryError(RefusedError):
-    """The database's own words about a user's query."""
+class Database:
+    """A statement joins the transaction that is open, or has its own. Failures are refusals."""
 
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self.location = backend.location
+        self._open: Connection | None = None
+        self._engine = create_engine(
+            f"{backend.dialect}://", creator=backend.connect, poolclass=QueuePool, pool_size=1
+        )
+        event.listen(self._engine, "begin", self._begin)
+        event.listen(self._engine, "commit", self._commit)
 
-class Database(ABC):
-    """One connection. Statements mark their values with `?`, and fail with `RefusedError`."""
+    def _begin(self, connection: Connection) -> None:
+        writing = connection.get_execution_options()["writing"]
+        self.backend.begin(connection.connection.driver_connection, writing)
 
-    dialect: ClassVar[str]  # as a SQLAlchemy URL names it
-    location: str
-    connection: Any  # the driver's own
+    def _commit(self, connection: Connection) -> None:
+        self.backend.commit(connection.connection.driver_connection)
 
-    @abstractmethod
-    def execute(self, statement: str, *values: Cell) -> list[Row]: ...
+    def reading(self) -> AbstractContextManager[Connection]:
+        return self._transaction(writing=False)
 
-    @abstractmethod
-    def append(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
-        """Inserts rows by the driver's fastest means."""
-
-    @abstractmethod
-    def begin_writing(self) -> None:
-        """Starts a transaction, once every other writer has ended its own."""
-
-    @abstractmethod
-    def tables(self) -> set[str]: ...
-
-    @abstractmethod
-    def read_only_query(self, text: str) -> Rows:
-        """Runs a user's query on a connection of its own, which cannot write."""
-
-    @abstractmethod
-    def refusal(self, error: BaseException) -> RefusedError:
-        """What an error of the driver means to the user."""
-
-    @abstractmethod
-    def close(self) -> None: ...
+    def writing(self) -> AbstractContextManager[Connection]:
+        assert not self._open or self._open.get_execution_options()["writing"]
+        return self._transaction(writing=True)
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
+    def _transaction(self, writing: bool) -> Iterator[Connection]:
+        if self._open:
+            yield self._open
+            return
         try:
-            self.begin_writing()
-            yield
-            self.execute("COMMIT")
-        except BaseException:
-            # A full disk or a lost server has ended the transaction already.
-            with suppress(RefusedError):
-                self.execute("ROLLBACK")
-            raise
+            with self._engine.connect() as connection:
+                self._open = connection.execution_options(writing=writing)
+                with connection.begin():
+                    yield connection
+        except DBAPIError as error:
+            raise self.backend.refusal(error.orig or error) from None
+        finally:
+            self._open = None
 
-    def insert(self, table: str, rows: Sequence[Mapping[str, object]]) -> None:
+    def rows(self, query: Executable) -> Sequence[Row[Any]]:
+        with self.reading() as connection:
+            return connection.execute(query).all()
+
+    def scalar(self, query: Executable) -> Any:
+        """The first value of the first row, or None."""
+        with self.reading() as connection:
+            return connection.scalar(query)
+
+    def insert(self, table: Table, rows: Sequence[Mapping[str, object]]) -> None:
         if rows:
-            self.append(table, list(rows[0]), [list(map(cell, row.values())) for row in rows])
+            cells = [{name: cell(value) for name, value in row.items()} for row in rows]
+            with self.writing() as connection:
+                connection.execute(table.insert(), cells)
 
-    def next_id(self, table: str, column: str) -> int:
+    def next_id(self, column: ColumnElement[int]) -> int:
         """Free until the end of `writing`, as writers take turns."""
-        return int(self.execute(f"SELECT COALESCE(MAX({column}), 0) + 1 FROM {table}")[0][0])
+        return int(self.scalar(select(func.max(column))) or 0) + 1
+
+    def close(self) -> None:
+        self._engine.dispose()
+        self.backend.close()

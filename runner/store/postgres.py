@@ -1,7 +1,7 @@
 """The store in a PostgreSQL database, which a team can share."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from decimal import Decimal
 
 import psycopg
@@ -9,18 +9,18 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from runner.records.errors import RefusedError
 from runner.records.result import Rows
-from runner.store.database import Database, QueryError, Row
+from runner.store.backend import Backend, QueryError, Row
 from runner.store.passwords import split_passwords
-from runner.store.values import Cell, printable
+from runner.store.values import printable
 
 _CONNECT_TIMEOUT_S = "10"  # unless the URL says otherwise; the driver would wait for minutes
 _WRITERS_LOCK = int.from_bytes(b"runner")
 _ROWS_AT_ONCE = 1000
 
 
-class PostgresDatabase(Database):
+class Postgres(Backend):
     dialect = "postgresql+psycopg"
-    connection: psycopg.Connection[Row]
+    tables_query = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
 
     def __init__(self, url: str) -> None:
         # The driver quotes what it cannot parse, so it never sees a password inside a URL.
@@ -32,7 +32,6 @@ class PostgresDatabase(Database):
             defaults = {"connect_timeout": _CONNECT_TIMEOUT_S, "client_encoding": "utf8"}
             secrets = {name: printable(value) for name, value in passwords.items()}
             self._conninfo = make_conninfo("", **(defaults | given | secrets))
-            self.connection = psycopg.connect(self._conninfo, autocommit=True)
 
     @contextmanager
     def _refusing(self) -> Iterator[None]:
@@ -45,25 +44,36 @@ class PostgresDatabase(Database):
         words = error.diag.message_primary if isinstance(error, psycopg.Error) else None
         return QueryError(f"{self.location}: {words or ' '.join(str(error).split())}")
 
-    def execute(self, statement: str, *values: Cell) -> list[Row]:
+    def connect(self) -> psycopg.Connection[Row]:
         with self._refusing():
-            cursor = self.connection.execute(statement.replace("?", "%s"), values or None)
-            return cursor.fetchall() if cursor.description else []
+            return psycopg.connect(self._conninfo, autocommit=True)
 
-    def append(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
-        statement = f"COPY {table} ({', '.join(columns)}) FROM STDIN"
-        with self._refusing(), self.connection.cursor() as cursor, cursor.copy(statement) as copy:
-            for row in rows:
-                copy.write_row(row)
+    def begin(self, connection: psycopg.Connection[Row], writing: bool) -> None:
+        with self._refusing():
+            if writing:
+                # At a stricter level, a writer would not see what was committed while it waited.
+                connection.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
+                connection.execute("SELECT pg_advisory_xact_lock(%s)", [_WRITERS_LOCK])
+            else:
+                connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
 
-    def begin_writing(self) -> None:
-        # At a stricter level, a writer would not see what was committed while it waited.
-        self.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
-        self.execute("SELECT pg_advisory_xact_lock(?)", _WRITERS_LOCK)
+    def commit(self, connection: psycopg.Connection[Row]) -> None:
+        with self._refusing():
+            connection.commit()
 
-    def tables(self) -> set[str]:
-        found = self.execute("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
-        return {name for (name,) in found}
+    @contextmanager
+    def claim(self, name: str, otherwise: str) -> Iterator[None]:
+        with closing(self.connect()) as connection:
+            with self._refusing():
+                lock = "SELECT pg_try_advisory_lock(hashtextextended(%s || current_schema(), 0))"
+                if connection.execute(lock, [name]).fetchone() != (True,):
+                    raise RefusedError(otherwise)
+            try:
+                yield
+            finally:
+                # The server may take a moment to notice that a connection has closed.
+                with suppress(psycopg.Error):
+                    connection.execute("SELECT pg_advisory_unlock_all()")
 
     def read_only_query(self, text: str) -> Rows:
         with self._refusing():
@@ -89,7 +99,7 @@ class PostgresDatabase(Database):
         self._readers.discard(cursor.connection)
 
     def close(self) -> None:
-        for connection in (*self._readers, self.connection):
+        for connection in self._readers:
             connection.close()
 
 

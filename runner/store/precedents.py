@@ -3,8 +3,11 @@
 import json
 from collections.abc import Collection
 
+from sqlalchemy import and_, select
+
 from runner.records.goal import ENERGY_METRIC, TIME, Objective, Precedent
 from runner.store.database import Database
+from runner.store.tables import DEVICES, METRICS, RUNS
 from runner.store.values import printable
 
 
@@ -18,14 +21,16 @@ def precedents(
 ) -> list[Precedent]:
     """The latest runs of these pairs of a workload and a variant, oldest first."""
     names = sorted({printable(name) for kernel in kernels for name in kernel})
-    marks = ", ".join("?" * len(names))
-    rows = database.execute(
-        "SELECT r.workload, r.variant, r.params, r.ranking_id, r.status, r.median_ms, m.value "
-        "FROM stored_runs r JOIN stored_devices d ON d.device_id = r.device_id "
-        "LEFT JOIN stored_metrics m ON m.run_id = r.run_id AND m.name = ? "
-        f"WHERE r.workload IN ({marks}) AND r.variant IN ({marks}) AND d.device = ? "
-        f"AND r.sweep_id <> ? ORDER BY r.run_id DESC LIMIT {limit:d}",
-        *(printable(objective.metric or ""), *names, *names, device, except_sweep or 0),
+    named = METRICS.c.name == printable(objective.metric or "")
+    rows = database.rows(
+        select(RUNS.c["workload", "variant", "params", "ranking_id", "status", "median_ms"])
+        .add_columns(METRICS.c.value)
+        .select_from(RUNS.join(DEVICES))
+        .outerjoin(METRICS, and_(METRICS.c.run_id == RUNS.c.run_id, named))
+        .where(RUNS.c.workload.in_(names), RUNS.c.variant.in_(names), DEVICES.c.device == device)
+        .where(RUNS.c.sweep_id != (except_sweep or 0))
+        .order_by(RUNS.c.run_id.desc())
+        .limit(limit)
     )
     found = []
     for workload, variant, params, ranking, status, median_ms, value in reversed(rows):
@@ -40,10 +45,10 @@ def precedents(
 
 
 def metric(database: Database, sweep_id: int, name: str) -> dict[int, dict[str, float]]:
-    rows = database.execute(
-        "SELECT r.run_id, m.value FROM stored_runs r JOIN stored_metrics m ON m.run_id = r.run_id "
-        "WHERE r.sweep_id = ? AND m.name = ? AND m.value IS NOT NULL",
-        sweep_id,
-        printable(name),
+    rows = database.rows(
+        select(METRICS.c.run_id, METRICS.c.value)
+        .join(RUNS)
+        .where(RUNS.c.sweep_id == sweep_id, METRICS.c.name == printable(name))
+        .where(METRICS.c.value.is_not(None))
     )
     return {run_id: {name: value} for run_id, value in rows}

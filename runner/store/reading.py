@@ -2,89 +2,124 @@
 
 import json
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import msgspec
+from sqlalchemy import ColumnElement, CompoundSelect, TableClause, and_, func, select, union_all
 
 from runner.records.device import DeviceInfo
 from runner.records.errors import RefusedError
 from runner.records.result import Result, RunDetails, SourceText
 from runner.records.space import Point
 from runner.store import sweeps
-from runner.store.database import Database, Row
-from runner.store.values import Cell, is_id, printable
-from runner.store.views import VIEWS
+from runner.store.database import Database
+from runner.store.tables import CODE, LISTINGS, METRICS, REUSES, RUNS, TIMINGS, view
+from runner.store.values import is_id, printable
 
-_RESULT_COLUMNS = VIEWS["results"].columns
+_RESULTS, _BEST, _DEVICES = view("results"), view("best"), view("devices")
+_MOST_ROWS = 2**31 - 1  # PostgreSQL is sent a limit as a 32-bit integer
 # What a `DeviceInfo` says, where not 0, of a device that imported results do not describe.
 _UNKNOWN = {"compute_capability": None, "max_block": (0, 0, 0), "max_grid": (0, 0, 0), "driver": ""}
 
 
 def results_between(database: Database, run_ids: range) -> list[Result]:
-    return _select(
-        database, "results WHERE run_id >= ? AND run_id < ?", run_ids.start, run_ids.stop
+    return _select(database, _RESULTS, _RESULTS.c.run_id.between(run_ids.start, run_ids.stop - 1))
+
+
+def _runs_of(sweep_id: int) -> CompoundSelect[Any]:
+    """A sweep's own runs and those that it reused, each with its point in that sweep."""
+    return union_all(
+        select(RUNS.c.run_id, RUNS.c.point).where(RUNS.c.sweep_id == sweep_id),
+        select(RUNS.c.run_id, REUSES.c.point)
+        .join(REUSES, REUSES.c.run_uid == RUNS.c.uid)
+        .where(REUSES.c.sweep_id == sweep_id),
     )
+
+
+def _ids_of(sweep_id: int) -> Any:
+    return select(_runs_of(sweep_id).subquery().c.run_id)
 
 
 def results(
-    database: Database, filters: dict[str, int | str | None], limit: int | None
+    database: Database, sweep_id: int | None, filters: dict[str, str | None], limit: int | None
 ) -> list[Result]:
-    given = {column: value for column, value in filters.items() if value is not None}
-    if not all(is_id(value) for value in given.values() if isinstance(value, int)):
-        return []
-    where = " AND ".join(f"{column} = ?" for column in given) or "1 = 1"
-    values = [printable(value) if isinstance(value, str) else value for value in given.values()]
-    chosen = f"SELECT run_id FROM stored_runs WHERE {where}"
+    given = {column: printable(value) for column, value in filters.items() if value is not None}
+    chosen = select(RUNS.c.run_id).filter_by(**given)
+    if sweep_id is not None:
+        if not is_id(sweep_id):
+            return []
+        chosen = chosen.where(RUNS.c.run_id.in_(_ids_of(sweep_id)))
     if limit is not None:
         if limit < 0:
             raise RefusedError(f"the limit must be 0 or more, not {limit}")
-        if is_id(limit):
-            chosen += f" ORDER BY run_id DESC LIMIT {limit:d}"
-    return _select(database, f"results WHERE run_id IN ({chosen})", *values)
+        chosen = chosen.order_by(RUNS.c.run_id.desc()).limit(min(limit, _MOST_ROWS))
+    return _select(database, _RESULTS, _RESULTS.c.run_id.in_(chosen))
 
 
 def best(database: Database, workload: str | None) -> list[Result]:
-    if workload is None:
-        found = _select(database, "best")
-    else:
-        found = _select(database, "best WHERE workload = ?", printable(workload))
-    return sorted(found, key=lambda result: result.workload)
+    wanted = [] if workload is None else [_BEST.c.workload == printable(workload)]
+    return sorted(_select(database, _BEST, *wanted), key=lambda result: result.workload)
 
 
-def points_of(database: Database, sweep_id: int) -> dict[Point, Result]:
-    rows = database.execute(
-        "SELECT p.point, r.* FROM stored_runs p JOIN results r ON r.run_id = p.run_id "
-        "WHERE p.sweep_id = ? AND p.point IS NOT NULL ORDER BY p.run_id",
-        sweep_id,
-    )
-    return {tuple(json.loads(row[0])): _result(row[1:]) for row in rows}
+def made_by(database: Database, sweep_id: int) -> list[tuple[Point, Result]]:
+    with database.reading():
+        points = {run_id: point for run_id, point in database.rows(_runs_of(sweep_id)) if point}
+        found = results(database, sweep_id, {}, None)
+    return [(tuple(json.loads(points[r.run_id])), r) for r in found if r.run_id in points]
+
+
+def samples_of(database: Database, sweep_id: int) -> dict[int, list[float]]:
+    query = select(TIMINGS.c.run_id, TIMINGS.c.ms).where(TIMINGS.c.run_id.in_(_ids_of(sweep_id)))
+    samples: dict[int, list[float]] = {}
+    for run_id, ms in database.rows(query.order_by(*TIMINGS.primary_key)):
+        samples.setdefault(run_id, []).append(_number(ms))
+    return samples
+
+
+def metrics_of(database: Database, sweep_id: int) -> dict[int, dict[str, float]]:
+    query = select(METRICS).where(METRICS.c.run_id.in_(_ids_of(sweep_id)))
+    metrics: dict[int, dict[str, float]] = {}
+    for run_id, name, value in database.rows(query.order_by(*METRICS.primary_key)):
+        metrics.setdefault(run_id, {})[name] = _number(value)
+    return metrics
 
 
 def details(database: Database, run_id: int) -> RunDetails:
-    if not (is_id(run_id) and (found := _select(database, "results WHERE run_id = ?", run_id))):
-        ((last,),) = database.execute("SELECT MAX(run_id) FROM stored_runs")
-        hint = f"The last is {last}." if last else "It holds none yet."
-        raise RefusedError(f"{database.location} has no run {run_id}. {hint}")
-    samples = database.execute("SELECT ms FROM timings WHERE run_id = ? ORDER BY position", run_id)
-    metrics = database.execute("SELECT name, value FROM metrics WHERE run_id = ?", run_id)
-    sources = database.execute(
-        f"{VIEWS['sources'].query} WHERE r.run_id = ? ORDER BY l.position", run_id
+    samples = select(TIMINGS.c.ms).where(TIMINGS.c.run_id == run_id).order_by(TIMINGS.c.position)
+    metrics = select(METRICS.c.name, METRICS.c.value).where(METRICS.c.run_id == run_id)
+    sources = (
+        select(LISTINGS.c.path, CODE.c.text)
+        .join(RUNS, and_(RUNS.c.listing_hash == LISTINGS.c.listing_hash, RUNS.c.run_id == run_id))
+        .outerjoin(CODE, CODE.c.hash == LISTINGS.c.hash)
+        .order_by(LISTINGS.c.position)
     )
-    return RunDetails(
-        result=found[0],
-        samples_ms=tuple(_number(ms) for (ms,) in samples),
-        metrics={name: _number(value) for name, value in sorted(metrics)},
-        sources=tuple(SourceText(path=path, text=text) for _, path, text in sources),
-        device=_device(database, found[0].device_id),
-        sweep=sweeps.row_of(database, found[0].sweep_id),
-    )
+    with database.reading():
+        result = _one(database, run_id)
+        return RunDetails(
+            result=result,
+            samples_ms=tuple(_number(ms) for (ms,) in database.rows(samples)),
+            metrics={name: _number(value) for name, value in sorted(database.rows(metrics))},
+            sources=tuple(SourceText(path=p, text=text) for p, text in database.rows(sources)),
+            device=device(database, result.device_id),
+            sweep=sweeps.row_of(database, result.sweep_id),
+        )
 
 
-def _select(database: Database, source: str, *values: Cell) -> list[Result]:
-    return list(map(_result, database.execute(f"SELECT * FROM {source} ORDER BY run_id", *values)))
+def _one(database: Database, run_id: int) -> Result:
+    if is_id(run_id) and (found := results_between(database, range(run_id, run_id + 1))):
+        return found[0]
+    last = database.scalar(select(func.max(RUNS.c.run_id)))
+    hint = f"The last is {last}." if last else "It holds none yet."
+    raise RefusedError(f"{database.location} has no run {run_id}. {hint}")
 
 
-def _result(row: Row) -> Result:
-    fields = dict(zip(_RESULT_COLUMNS, row, strict=True))
+def _select(database: Database, source: TableClause, *wanted: ColumnElement[bool]) -> list[Result]:
+    return list(map(_result, database.rows(select(source).where(*wanted).order_by("run_id"))))
+
+
+def _result(row: Sequence[Any]) -> Result:
+    fields = dict(zip(Result.__struct_fields__, row, strict=True))
     params = fields["params"] = json.loads(fields["params"])
     # The JSON keeps what a column cannot, such as a truth value or an integer of any size.
     fields["tile"], fields["mask_width"] = params.get("tile"), params.get("mask_width")
@@ -93,9 +128,9 @@ def _result(row: Row) -> Result:
     return Result(**fields)
 
 
-def _device(database: Database, device_id: int) -> DeviceInfo:
-    (row,) = database.execute("SELECT * FROM devices WHERE device_id = ?", device_id)
-    fields = dict(zip(VIEWS["devices"].columns, row, strict=True))
+def device(database: Database, device_id: int) -> DeviceInfo:
+    (row,) = database.rows(select(_DEVICES).where(_DEVICES.c.device_id == device_id))
+    fields = row._asdict()
     for name in ("max_block", "max_grid", "attributes"):
         fields[name] = fields[name] and json.loads(fields[name])
     known = {name: _UNKNOWN.get(name, 0) if v is None else v for name, v in fields.items()}

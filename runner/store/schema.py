@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from sqlalchemy import Connection, StaticPool, create_engine
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import Connection
 
 from runner.store.column_types import create_column_types
 from runner.store.database import Database
@@ -12,23 +11,21 @@ from runner.store.version import REVISIONS, VERSION_TABLE, is_current
 from runner.store.views import VIEWS
 
 
-def make_current(database: Database) -> None:
-    engine = create_engine(
-        f"{database.dialect}://", creator=lambda: database.connection, poolclass=StaticPool
-    )
-    try:
-        with engine.connect() as connection, database.writing():
-            # Another process may have done it while this one waited for its turn.
-            if is_current(database, create=True):
-                return
-            if database.tables():
-                _upgrade(connection)
-            else:
-                _create(connection)
-            for name, view in VIEWS.items():
-                database.execute(f"CREATE VIEW {name} AS {view.query}")
-    except DBAPIError as error:
-        raise database.refusal(error.orig or error) from None
+def make_current(database: Database, create: bool) -> None:
+    backend = database.backend
+    with database.reading() as connection:
+        if is_current(backend, connection.exec_driver_sql, create):
+            return
+    with database.writing() as connection:
+        # Another process may have done it while this one waited for its turn.
+        if is_current(backend, connection.exec_driver_sql, create):
+            return
+        if connection.exec_driver_sql(backend.tables_query).all():
+            _upgrade(connection)
+        else:
+            _create(connection)
+        for name, view in VIEWS.items():
+            connection.exec_driver_sql(f"CREATE VIEW {name} AS {view.query}")
 
 
 def _create(connection: Connection) -> None:
@@ -46,7 +43,6 @@ def _upgrade(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 
-    # These also open SQLAlchemy's transaction, in which Alembic commits nothing by itself.
     for name in VIEWS:
         connection.exec_driver_sql(f"DROP VIEW IF EXISTS {name}")
     config = Config(attributes={"connection": connection})

@@ -3,17 +3,19 @@
 It keeps SQLite's rollback journal: a write-ahead log is unsafe on network file systems.
 """
 
+import fcntl
+import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from runner.records.errors import RefusedError
 from runner.records.result import Rows
-from runner.store.database import Database, QueryError, Row
-from runner.store.values import Cell, printable
+from runner.store.backend import Backend, QueryError, Row
+from runner.store.values import printable
 
 _T = TypeVar("_T")
 
@@ -47,9 +49,9 @@ _CAUSES = {
 }
 
 
-class SqliteDatabase(Database):
+class Sqlite(Backend):
     dialect = "sqlite"
-    connection: sqlite3.Connection
+    tables_query = "SELECT name FROM sqlite_master"
 
     def __init__(
         self, path: Path, create: bool, remark: Callable[[str], None] | None, patience_s: float
@@ -60,11 +62,11 @@ class SqliteDatabase(Database):
         self._readers: set[sqlite3.Connection] = set()
         try:
             self._check_path(path, create)
-            self._uri = path.absolute().as_uri()
+            self._path = path.resolve()
         except OSError as error:
             raise RefusedError(f"cannot open {self.location}: {error.strerror}") from None
         # Never mode=ro, which cannot roll back what a killed writer left behind.
-        self.connection = self._connect("rwc" if create else "rw")
+        self._mode = "rwc" if create else "rw"
 
     def _check_path(self, path: Path, create: bool) -> None:
         if path.is_dir():
@@ -86,7 +88,7 @@ class SqliteDatabase(Database):
     def _connect(self, mode: str) -> sqlite3.Connection:
         return self._patiently(
             lambda: sqlite3.connect(
-                f"{self._uri}?mode={mode}",
+                f"{self._path.as_uri()}?mode={mode}",
                 uri=True,
                 timeout=_ATTEMPT_S,
                 isolation_level=None,
@@ -120,25 +122,40 @@ class SqliteDatabase(Database):
             return QueryError(f"a query can only read the store ({error})")
         return QueryError(f"{self.location}: {error}")
 
-    def execute(self, statement: str, *values: Cell) -> list[Row]:
-        return self._patiently(lambda: self.connection.execute(statement, values).fetchall())
-
-    def append(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
-        marks = ", ".join("?" * len(columns))
-        statement = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})"
-        try:
-            self.connection.executemany(statement, rows)
-        except sqlite3.Error as error:
-            raise self.refusal(error) from None
-
-    def begin_writing(self) -> None:
+    def connect(self) -> sqlite3.Connection:
+        connection = self._connect(self._mode)
         # Spilling would need the readers gone in mid-statement, where nothing can be retried.
-        self.execute("PRAGMA cache_spill = OFF")
-        # A deferred transaction fails, without waiting, if another starts to write meanwhile.
-        self.execute("BEGIN IMMEDIATE")
+        self._patiently(lambda: connection.execute("PRAGMA cache_spill = OFF"))
+        return connection
 
-    def tables(self) -> set[str]:
-        return {name for (name,) in self.execute("SELECT name FROM sqlite_master")}
+    def begin(self, connection: sqlite3.Connection, writing: bool) -> None:
+        """Takes the lock at once, so that no later statement has to wait."""
+        # A deferred transaction fails, without waiting, if another starts to write meanwhile.
+        self._patiently(lambda: connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN"))
+        self._patiently(lambda: connection.execute("PRAGMA schema_version").fetchall())
+
+    def commit(self, connection: sqlite3.Connection) -> None:
+        self._patiently(connection.commit)
+
+    @contextmanager
+    def claim(self, name: str, otherwise: str) -> Iterator[None]:
+        # Not the store's own file: closing that would drop the locks that SQLite holds on it.
+        path = self._path.with_name(f"{self._path.name}-{name}")
+        try:
+            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+        except OSError as error:
+            raise RefusedError(
+                f"cannot write beside {self.location} ({error.strerror}): "
+                "its folder is read-only, or the disk is full"
+            ) from None
+        with os.fdopen(descriptor):
+            if not _lock(descriptor):
+                raise RefusedError(otherwise)
+            try:
+                yield
+            finally:
+                with suppress(OSError):
+                    path.unlink()
 
     def read_only_query(self, text: str) -> Rows:
         reader = self._connect("rw")
@@ -162,8 +179,16 @@ class SqliteDatabase(Database):
         self._readers.discard(cursor.connection)
 
     def close(self) -> None:
-        for connection in (*self._readers, self.connection):
+        for connection in self._readers:
             connection.close()
+
+
+def _lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return os.fstat(descriptor).st_nlink > 0  # or its last holder has just removed it
 
 
 def _code(error: BaseException) -> int:

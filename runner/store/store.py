@@ -1,29 +1,22 @@
 """The store as the other layers see it."""
 
-import os
-import re
-from collections.abc import Callable, Collection, Sequence
-from pathlib import Path
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Self
 
-from runner.records.errors import RefusedError
+from runner.records.device import DeviceInfo
+from runner.records.files import content_hash
 from runner.records.goal import Objective, Precedent
-from runner.records.result import Provenance, Result, Rows, RunDetails
-from runner.records.run import Outcome
+from runner.records.result import Provenance, Result, Rows, RunDetails, SweepRow
+from runner.records.run import Outcome, Run
 from runner.records.space import Plan, Point
 from runner.store import reading, sweeps
 from runner.store.database import Database
 from runner.store.precedents import metric, precedents
 from runner.store.query import run_query
-from runner.store.sqlite import SqliteDatabase
-from runner.store.version import is_current
-from runner.store.writing import add_runs
+from runner.store.writing import add_runs, replace_runs
 
-DEFAULT_PATH = "experiments.db"
-PATIENCE_S = 600.0  # time enough to read the remark, and to find and close the other program
-
-_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9]*)(?:\+\w+)?://")
-_LIKE_A_URL = re.compile(r"[^/]+:/|.*\bpassword=")
+_CLAIM_DIGITS = 12
 
 
 class Store:
@@ -58,10 +51,43 @@ class Store:
     def plan_of(self, sweep_id: int) -> Plan:
         return sweeps.plan_of(self._database, sweep_id)
 
+    def replace(self, runs: Mapping[int, Run]) -> None:
+        """By id. The rows stay; their status, samples and metrics become these."""
+        replace_runs(self._database, runs)
+
+    def claim(self, sweep_id: int) -> AbstractContextManager[None]:
+        """The right to add to a sweep, which one process has at a time."""
+        name = content_hash(sweeps.uid_of(self._database, sweep_id).encode())[:_CLAIM_DIGITS]
+        running = f"sweep {sweep_id} is running in another process. Let that end, or stop it"
+        return self._database.backend.claim(f"running-{name}", running)
+
+    def sweep(self, sweep_id: int) -> SweepRow:
+        sweeps.require(self._database, sweep_id)
+        return sweeps.row_of(self._database, sweep_id)
+
+    def original_of(self, sweep_id: int) -> int | None:
+        """The sweep that this one replays, if it is a replay."""
+        return sweeps.original_of(self._database, sweep_id)
+
+    def made_by(self, sweep_id: int) -> list[tuple[Point, Result]]:
+        """In run order. A point has a run for each model of GPU that took part."""
+        sweeps.require(self._database, sweep_id)
+        return reading.made_by(self._database, sweep_id)
+
     def points_of(self, sweep_id: int) -> dict[Point, Result]:
         """The latest run at each point that has one."""
-        sweeps.require(self._database, sweep_id)
-        return reading.points_of(self._database, sweep_id)
+        return dict(self.made_by(sweep_id))
+
+    def samples_of(self, sweep_id: int) -> dict[int, list[float]]:
+        """By run, where it has any."""
+        return reading.samples_of(self._database, sweep_id)
+
+    def metrics_of(self, sweep_id: int) -> dict[int, dict[str, float]]:
+        """By run, where it has any."""
+        return reading.metrics_of(self._database, sweep_id)
+
+    def device(self, device_id: int) -> DeviceInfo:
+        return reading.device(self._database, device_id)
 
     def sweep_id(self, reference: str) -> int:
         """`reference` is a number, `last`, or a name, which stands for its latest sweep."""
@@ -76,8 +102,8 @@ class Store:
         limit: int | None = None,
     ) -> list[Result]:
         """In run order. With `limit`, the latest."""
-        filters = {"sweep_id": sweep_id, "workload": workload, "variant": variant, "status": status}
-        return reading.results(self._database, filters, limit)
+        filters = {"workload": workload, "variant": variant, "status": status}
+        return reading.results(self._database, sweep_id, filters, limit)
 
     def best(self, workload: str | None = None) -> list[Result]:
         """The rows of the `best` view, by workload and then in run order."""
@@ -103,54 +129,4 @@ class Store:
 
     def sql(self, text: str) -> Rows:
         """Answers one query, which cannot write. Reading the rows can be refused too."""
-        return run_query(self._database, text)
-
-
-def open_store(
-    target: str | None,
-    create: bool,
-    remark: Callable[[str], None] | None = None,
-    patience_s: float = PATIENCE_S,
-) -> Store:
-    """Opens `target` (a path or a URL), else RUNNER_DB, else ./experiments.db.
-
-    While another program holds the file, `remark` is told, and the store waits for `patience_s`.
-    """
-    target = target or os.environ.get("RUNNER_DB") or DEFAULT_PATH
-    scheme = found[1].lower() if (found := _SCHEME.match(target)) else None
-    if scheme in ("postgres", "postgresql"):
-        database = _postgres(target)
-    else:
-        database = SqliteDatabase(_path(target, scheme), create, remark, patience_s)
-    try:
-        if not is_current(database, create):
-            from runner.store.schema import make_current
-
-            make_current(database)
-    except BaseException:
-        database.close()
-        raise
-    return Store(database)
-
-
-def _path(target: str, scheme: str | None) -> Path:
-    if scheme == "sqlite" and (path := target.partition(":///")[2]):
-        target = path
-    elif _LIKE_A_URL.match(target):
-        # It is not quoted: there is no telling where a mistyped URL has its password.
-        raise RefusedError(
-            "cannot keep a store at a URL of that form. "
-            "Give a file's path, sqlite:///PATH or postgresql://USER@HOST/DATABASE"
-        )
-    # Path.expanduser would raise for a name such as ~old.db.
-    return Path(os.path.expanduser(target))  # noqa: PTH111
-
-
-def _postgres(url: str) -> Database:
-    try:
-        from runner.store.postgres import PostgresDatabase
-    except ImportError:
-        raise RefusedError(
-            "a PostgreSQL store needs its driver. Install it: pip install 'psycopg[binary]'"
-        ) from None
-    return PostgresDatabase(url)
+        return run_query(self._database.backend, text)

@@ -5,6 +5,7 @@ import os
 from datetime import UTC, datetime
 
 import msgspec
+from sqlalchemy import and_, func, select
 
 from runner.records.errors import RefusedError, nearest
 from runner.records.files import Files
@@ -12,10 +13,11 @@ from runner.records.result import Provenance, SweepRow
 from runner.records.space import Plan, Space
 from runner.store.database import Database
 from runner.store.passwords import without_passwords
+from runner.store.tables import CODE, FILES, SWEEPS, view
 from runner.store.values import is_id, json_text, printable, timestamp, unique_id
-from runner.store.views import VIEWS
 
 _ID_DIGITS = 18  # any number of this length fits in 64 bits
+_SWEEPS = view("sweeps")
 
 
 def begin(database: Database, plan: Plan, provenance: Provenance, replay_of: int | None) -> int:
@@ -29,41 +31,37 @@ def begin(database: Database, plan: Plan, provenance: Provenance, replay_of: int
         "git_dirty": provenance.git_dirty,
         "versions": json_text(provenance.versions),
         "imported": False,
-        "replay_of": None if replay_of is None else _column(database, replay_of, "uid"),
+        "replay_of": None if replay_of is None else uid_of(database, replay_of),
         # Unlike msgspec's, this JSON gives back infinities and lone surrogates as they were.
         "space": json.dumps(msgspec.to_builtins(plan.space), separators=(",", ":")),
     }
     with database.writing():
-        sweep_id = database.next_id("stored_sweeps", "sweep_id")
-        database.insert("stored_sweeps", [{"sweep_id": sweep_id, **row}])
+        sweep_id = database.next_id(SWEEPS.c.sweep_id)
+        database.insert(SWEEPS, [{"sweep_id": sweep_id, **row}])
         _keep_files(database, sweep_id, plan.files)
     return sweep_id
 
 
 def _keep_files(database: Database, sweep_id: int, files: Files) -> None:
     for digest, content in files.contents.items():
-        if not database.execute("SELECT 1 FROM stored_code WHERE hash = ?", digest):
+        if not database.scalar(select(CODE.c.hash).where(CODE.c.hash == digest)):
             text = printable(content.decode(errors="replace"))
             exact = None if text.encode() == content else content
-            database.insert("stored_code", [{"hash": digest, "text": text, "content": exact}])
+            database.insert(CODE, [{"hash": digest, "text": text, "content": exact}])
     places = {digest: os.fsencode(path) for digest, path in files.locations.items()}
-    database.append(
-        "stored_files",
-        ("sweep_id", "hash", "is_code", "location"),
-        [
-            (sweep_id, digest, int(digest in files.contents), places.get(digest))
-            for digest in files.contents.keys() | places.keys()
-        ],
-    )
+    rows = [
+        {"sweep_id": sweep_id, "hash": digest}
+        | {"is_code": digest in files.contents, "location": places.get(digest)}
+        for digest in files.contents.keys() | places.keys()
+    ]
+    database.insert(FILES, rows)
 
 
 def finish(database: Database, sweep_id: int) -> None:
-    require(database, sweep_id)
-    with database.writing():
+    with database.writing() as connection:
+        require(database, sweep_id)
         now = timestamp(datetime.now(UTC))
-        database.execute(
-            "UPDATE stored_sweeps SET finished_at = ? WHERE sweep_id = ?", now, sweep_id
-        )
+        connection.execute(SWEEPS.update().filter_by(sweep_id=sweep_id).values(finished_at=now))
 
 
 def plan_of(database: Database, sweep_id: int) -> Plan:
@@ -77,11 +75,12 @@ def plan_of(database: Database, sweep_id: int) -> Plan:
             f"this version cannot read the jobs of sweep {sweep_id}: {error}"
         ) from None
     files = Files()
-    for digest, location, text, content in database.execute(
-        "SELECT f.hash, f.location, c.text, c.content FROM stored_files f "
-        "LEFT JOIN stored_code c ON c.hash = f.hash AND f.is_code = 1 WHERE f.sweep_id = ?",
-        sweep_id,
-    ):
+    query = (
+        select(FILES.c.hash, FILES.c.location, CODE.c.text, CODE.c.content)
+        .outerjoin(CODE, and_(CODE.c.hash == FILES.c.hash, FILES.c.is_code == 1))
+        .where(FILES.c.sweep_id == sweep_id)
+    )
+    for digest, location, text, content in database.rows(query):
         if location is not None:
             files.locations[digest] = os.fsdecode(location)
         if text is not None:
@@ -91,29 +90,41 @@ def plan_of(database: Database, sweep_id: int) -> Plan:
 
 def find(database: Database, reference: str) -> int:
     """A number or `last` is read as such before it is read as a name."""
-    ((last,),) = database.execute("SELECT MAX(sweep_id) FROM stored_sweeps")
+    latest = select(func.max(SWEEPS.c.sweep_id))
+    last = database.scalar(latest)
     if last is None:
         raise RefusedError(f"{database.location} holds no sweeps yet")
     if reference == "last":
         return int(last)
     numbered = reference.isdecimal() and len(reference) <= _ID_DIGITS
-    by_id = "SELECT 1 FROM stored_sweeps WHERE sweep_id = ?"
-    if numbered and database.execute(by_id, int(reference)):
+    if numbered and database.scalar(latest.where(SWEEPS.c.sweep_id == int(reference))):
         return int(reference)
     name = printable(reference)
-    ((named,),) = database.execute("SELECT MAX(sweep_id) FROM stored_sweeps WHERE name = ?", name)
-    if named is not None:
+    if named := database.scalar(latest.where(SWEEPS.c.name == name)):
         return int(named)
-    names = database.execute("SELECT DISTINCT name FROM stored_sweeps WHERE name IS NOT NULL")
+    names = database.rows(select(SWEEPS.c.name).where(SWEEPS.c.name.is_not(None)).distinct())
     hint = f"The last is {last}." if numbered else nearest(name, ["last", *(n for (n,) in names)])
     raise RefusedError(f"{database.location} has no sweep '{name}'. {hint}")
 
 
 def row_of(database: Database, sweep_id: int) -> SweepRow:
-    (row,) = database.execute("SELECT * FROM sweeps WHERE sweep_id = ?", sweep_id)
-    fields = dict(zip(VIEWS["sweeps"].columns, row, strict=True))
+    (row,) = database.rows(select(_SWEEPS).where(_SWEEPS.c.sweep_id == sweep_id))
+    fields = row._asdict()
     fields["versions"] = json.loads(fields["versions"])
     return msgspec.convert(fields, SweepRow, strict=False)
+
+
+def uid_of(database: Database, sweep_id: int) -> str:
+    return str(_column(database, sweep_id, "uid"))
+
+
+def original_of(database: Database, sweep_id: int) -> int | None:
+    """The sweep that this one replays, if it is a replay."""
+    if (uid := _column(database, sweep_id, "replay_of")) is None:
+        return None
+    if found := database.scalar(select(SWEEPS.c.sweep_id).where(SWEEPS.c.uid == uid)):
+        return int(found)
+    raise RefusedError(f"sweep {sweep_id} replays a sweep that {database.location} does not have")
 
 
 def require(database: Database, sweep_id: int) -> None:
@@ -121,7 +132,7 @@ def require(database: Database, sweep_id: int) -> None:
 
 
 def _column(database: Database, sweep_id: int, column: str) -> object:
-    statement = f"SELECT {column} FROM stored_sweeps WHERE sweep_id = ?"
-    if not (is_id(sweep_id) and (found := database.execute(statement, sweep_id))):
+    query = select(SWEEPS.c[column]).where(SWEEPS.c.sweep_id == sweep_id)
+    if not (is_id(sweep_id) and (found := database.rows(query))):
         raise RefusedError(f"{database.location} has no sweep {sweep_id}")
     return found[0][0]

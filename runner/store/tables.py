@@ -13,11 +13,15 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
+    TableClause,
     Text,
+    column,
+    table,
     text,
 )
 
 from runner.store.column_types import ANY_VALUE, INT64, USUALLY_A_NUMBER
+from runner.store.views import VIEWS
 
 # Alembic can alter a constraint in SQLite only if it has a name.
 metadata = MetaData(
@@ -28,7 +32,7 @@ metadata = MetaData(
     }
 )
 
-Table(
+SWEEPS = Table(
     "stored_sweeps",
     metadata,
     Column("sweep_id", INT64, primary_key=True, autoincrement=False),
@@ -47,7 +51,7 @@ Table(
     Index("stored_sweeps_by_name", "name"),
 )
 
-Table(
+CODE = Table(
     "stored_code",
     metadata,
     Column("hash", Text, primary_key=True),
@@ -56,7 +60,7 @@ Table(
 )
 
 # A sweep's `Files`. Of data there is no more than this.
-Table(
+FILES = Table(
     "stored_files",
     metadata,
     Column("sweep_id", INT64, ForeignKey("stored_sweeps.sweep_id"), primary_key=True),
@@ -67,7 +71,7 @@ Table(
 )
 
 # The code files of a recipe, listed once for all of its runs.
-Table(
+LISTINGS = Table(
     "stored_listings",
     metadata,
     Column("listing_hash", Text, primary_key=True),
@@ -78,7 +82,7 @@ Table(
 )
 
 # Another tool's results may tell no more of a device than its name.
-Table(
+DEVICES = Table(
     "stored_devices",
     metadata,
     Column("device_id", INT64, primary_key=True, autoincrement=False),
@@ -100,7 +104,7 @@ Table(
 )
 
 # A group of runs whose times compare. `best` costs one look-up for each, however many runs it has.
-Table(
+RANKINGS = Table(
     "stored_rankings",
     metadata,
     Column("ranking_id", INT64, primary_key=True, autoincrement=False),
@@ -117,7 +121,7 @@ Table(
 _RANKED = text("status = 'ok' AND median_ms IS NOT NULL")
 
 # Runs from another tool have no point, listing, source hash or job hash.
-Table(
+RUNS = Table(
     "stored_runs",
     metadata,
     Column("run_id", INT64, primary_key=True, autoincrement=False),
@@ -172,7 +176,7 @@ Table(
     ),
 )
 
-Table(
+PARAMETERS = Table(
     "stored_parameters",
     metadata,
     Column("run_id", INT64, ForeignKey("stored_runs.run_id"), primary_key=True),
@@ -181,7 +185,7 @@ Table(
     sqlite_with_rowid=False,
 )
 
-Table(
+METRICS = Table(
     "stored_metrics",
     metadata,
     Column("run_id", INT64, ForeignKey("stored_runs.run_id"), primary_key=True),
@@ -190,7 +194,7 @@ Table(
     sqlite_with_rowid=False,
 )
 
-Table(
+TIMINGS = Table(
     "stored_timings",
     metadata,
     Column("run_id", INT64, ForeignKey("stored_runs.run_id"), primary_key=True),
@@ -198,3 +202,18 @@ Table(
     Column("ms", Double),
     sqlite_with_rowid=False,
 )
+
+# The runs of earlier sweeps that a sweep took in place of its own.
+REUSES = Table(
+    "stored_reuses",
+    metadata,
+    Column("sweep_id", INT64, ForeignKey("stored_sweeps.sweep_id"), primary_key=True),
+    Column("run_uid", Text, primary_key=True),
+    Column("point", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+
+def view(name: str) -> TableClause:
+    """A public view, to select from."""
+    return table(name, *map(column, VIEWS[name].columns))

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 from msgspec.structs import asdict
+from sqlalchemy import Table, select
 
 from runner.records.device import DeviceInfo
 from runner.records.files import content_hash
@@ -12,7 +13,8 @@ from runner.records.job import Job
 from runner.records.recipe import Recipe, code_files
 from runner.records.run import Outcome, Run
 from runner.store.database import Database
-from runner.store.values import Cell, cell, json_text, plain, printable, timestamp, unique_id
+from runner.store.tables import DEVICES, LISTINGS, METRICS, PARAMETERS, RANKINGS, RUNS, TIMINGS
+from runner.store.values import cell, json_text, plain, printable, timestamp, unique_id
 
 
 def add_runs(database: Database, sweep_id: int, outcomes: Sequence[Outcome]) -> range:
@@ -21,19 +23,30 @@ def add_runs(database: Database, sweep_id: int, outcomes: Sequence[Outcome]) -> 
     # Hashes and statistics are worked out before other writers have to wait.
     rows = [
         {"uid": unique_id(), "sweep_id": sweep_id, "point": json_text(outcome.point)}
-        | _job_columns(job, database.dialect)
+        | _job_columns(job, database.backend.dialect)
         | _run_columns(outcome.run)
         for job, outcome in zip(jobs, outcomes, strict=True)
     ]
     with database.writing():
         shared = _SharedRows(database)
-        first = database.next_id("stored_runs", "run_id")
+        first = database.next_id(RUNS.c.run_id)
         run_ids = range(first, first + len(rows))
         for run_id, row, job, outcome in zip(run_ids, rows, jobs, outcomes, strict=True):
             row |= {"run_id": run_id} | shared.keys_for(job, outcome.run.device)
-        database.insert("stored_runs", rows)
+        database.insert(RUNS, rows)
         _add_details(database, dict(zip(run_ids, outcomes, strict=True)))
     return run_ids
+
+
+def replace_runs(database: Database, runs: Mapping[int, Run]) -> None:
+    """What more measuring has shown takes the place of what these runs said."""
+    with database.writing() as connection:
+        for run_id, run in runs.items():
+            columns = {name: cell(value) for name, value in _run_columns(run).items()}
+            connection.execute(RUNS.update().where(RUNS.c.run_id == run_id), columns)
+        for table in (METRICS, TIMINGS):
+            connection.execute(table.delete().where(table.c.run_id.in_(runs)))
+        _add_measurements(database, runs)
 
 
 def _hashable(job: Job) -> Job:
@@ -89,21 +102,28 @@ def _run_columns(run: Run) -> dict[str, object]:
 
 
 def _add_details(database: Database, outcomes: Mapping[int, Outcome]) -> None:
-    parameters: list[Sequence[Cell]] = []
-    metrics: list[Sequence[Cell]] = []
-    timings: list[Sequence[Cell]] = []
-    for run_id, outcome in outcomes.items():
-        parameters += _named_rows(run_id, outcome.job.shown_params)
-        metrics += _named_rows(run_id, outcome.run.metrics)
-        timings += ((run_id, at, float(ms)) for at, ms in enumerate(outcome.run.samples_ms))
-    database.append("stored_parameters", ("run_id", "name", "value"), parameters)
-    database.append("stored_metrics", ("run_id", "name", "value"), metrics)
-    database.append("stored_timings", ("run_id", "position", "ms"), timings)
+    parameters = {run_id: outcome.job.shown_params for run_id, outcome in outcomes.items()}
+    database.insert(PARAMETERS, _named_rows(parameters))
+    _add_measurements(database, {run_id: outcome.run for run_id, outcome in outcomes.items()})
 
 
-def _named_rows(run_id: int, values: Mapping[str, object]) -> list[Sequence[Cell]]:
-    cells = {printable(name): cell(value) for name, value in values.items()}
-    return [(run_id, name, value) for name, value in cells.items()]
+def _add_measurements(database: Database, runs: Mapping[int, Run]) -> None:
+    database.insert(METRICS, _named_rows({run_id: run.metrics for run_id, run in runs.items()}))
+    timings = [
+        {"run_id": run_id, "position": position, "ms": ms}
+        for run_id, run in runs.items()
+        for position, ms in enumerate(run.samples_ms)
+    ]
+    database.insert(TIMINGS, timings)
+
+
+def _named_rows(by_run: Mapping[int, Mapping[str, object]]) -> list[dict[str, object]]:
+    return [
+        {"run_id": run_id, "name": name, "value": value}
+        for run_id, values in by_run.items()
+        # Two names may be spelt alike once they are printable.
+        for name, value in {printable(name): value for name, value in values.items()}.items()
+    ]
 
 
 class _SharedRows:
@@ -133,7 +153,7 @@ class _SharedRows:
         row = asdict(device)
         row |= {name: json_text(row[name]) for name in ("max_block", "max_grid")}
         row["attributes"] = json_text(dict(sorted(device.attributes.items())))
-        device_id = self._find_or_add("stored_devices", "device_id", row)
+        device_id = self._find_or_add(DEVICES, row)
         self._devices.append((device, device_id))
         return device_id
 
@@ -148,28 +168,26 @@ class _SharedRows:
         }
         key = tuple(row.values())
         if key not in self._rankings:
-            self._rankings[key] = self._find_or_add("stored_rankings", "ranking_id", row)
+            self._rankings[key] = self._find_or_add(RANKINGS, row)
         return self._rankings[key]
 
-    def _find_or_add(self, table: str, key: str, row: Mapping[str, object]) -> int:
-        digest = _hash_of(row)
-        if found := self._database.execute(f"SELECT {key} FROM {table} WHERE hash = ?", digest):
-            return int(found[0][0])
-        new_id = self._database.next_id(table, key)
-        self._database.insert(table, [{key: new_id, "hash": digest, **row}])
+    def _find_or_add(self, table: Table, row: Mapping[str, object]) -> int:
+        digest, (key,) = _hash_of(row), table.primary_key
+        if found := self._database.scalar(select(key).where(table.c.hash == digest)):
+            return int(found)
+        new_id = self._database.next_id(key)
+        self._database.insert(table, [{key.name: new_id, "hash": digest, **row}])
         return new_id
 
     def _listing_hash(self, recipe: Recipe) -> str:
         files = [(printable(file.path), file.hash) for file in code_files(recipe)]
         digest = _hash_of(files)
-        if not self._database.execute(
-            "SELECT 1 FROM stored_listings WHERE listing_hash = ?", digest
-        ):
-            self._database.append(
-                "stored_listings",
-                ("listing_hash", "position", "path", "hash"),
-                [(digest, position, *file) for position, file in enumerate(files)],
-            )
+        if not self._database.rows(select(LISTINGS).where(LISTINGS.c.listing_hash == digest)):
+            rows = [
+                {"listing_hash": digest, "position": position, "path": path, "hash": file_hash}
+                for position, (path, file_hash) in enumerate(files)
+            ]
+            self._database.insert(LISTINGS, rows)
         return digest
 
 

@@ -100,12 +100,9 @@ def test_sqlite_answers_with_json_and_pragmas_and_is_then_free(path, make):
 
 def test_a_query_loads_no_heavy_library(path):
     script = (
-        "import sys; from runner.store import open_store\n"
-        "list(open_store(sys.argv[1], create=True).sql('SELECT * FROM best').rows)\n"
+        "import sys; from runner.store import answering\n"
+        "with answering(sys.argv[1], 'SELECT * FROM best', print) as answer: list(answer.rows)\n"
         "print(*{'numpy', 'hydra', 'alembic', 'sqlalchemy', 'psycopg'} & set(sys.modules))"
     )
-    creating, reading = (
-        subprocess.check_output([sys.executable, "-c", script, path], text=True).split()
-        for _ in range(2)
-    )
-    assert (creating, reading) == (["sqlalchemy"], [])
+    with open_store(str(path), create=True):
+        assert subprocess.check_output([sys.executable, "-c", script, path]).split() == []

@@ -156,3 +156,10 @@ def upgrade() -> None:
         Column("ms", Double),
         sqlite_with_rowid=False,
     )
+    op.create_table(
+        "stored_reuses",
+        Column("sweep_id", INT64, ForeignKey("stored_sweeps.sweep_id"), primary_key=True),
+        Column("run_uid", Text, primary_key=True),
+        Column("point", Text, nullable=False),
+        sqlite_with_rowid=False,
+    )
