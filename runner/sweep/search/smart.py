@@ -23,7 +23,6 @@ STRANGE_BRANCHES = 8
 HINTED = 100
 RELEARN = 1.2  # the weights are fitted again when the runs have grown by this factor
 LEARNING_STEPS = 8
-LOCAL_EVERY = 3  # one choice in so many is a neighbour of a leader, whatever the model prefers
 
 _THREADS = ThreadpoolController()
 
@@ -36,7 +35,7 @@ class Smart:
         self._hints: Hints | None = None
         self._model: Model | None = None
         self._learnt_at = 0
-        self._chosen = 0
+        self._opened = 0
         scores = scores_of(precedents, contest.regions, self._encoder.keys)
         self.hinted = len(scores)
         if scores:
@@ -59,8 +58,8 @@ class Smart:
 
     def _opening(self) -> Point | None:
         """Every other point is the best by precedent; the rest show whether precedent holds."""
-        self._chosen += 1
-        hinted = self._hints.ranked if self._hints and self._chosen % 2 else []
+        self._opened += 1
+        hinted = self._hints.ranked if self._hints and self._opened % 2 else []
         return next(filter(self._contest.take, hinted), None) or self._contest.take_any()
 
     def _modelled(self, count: int, costs: dict[Point, float], pending: list[Point]) -> list[Point]:
@@ -72,8 +71,7 @@ class Smart:
             self._model.learn(features, scores, LEARNING_STEPS)
             self._learnt_at = len(costs)
         leaders = [point for point in ranked[:LEADERS] if costs[point] < math.inf]
-        near, others = self._candidates(leaders)
-        candidates = list(dict.fromkeys([*pending, *near, *others]))
+        candidates = list(dict.fromkeys([*pending, *self._candidates(leaders)]))
         if len(candidates) == len(pending):
             return []
         forecast = Forecast(self._model, features, scores, self._encode(candidates))
@@ -81,11 +79,9 @@ class Smart:
             forecast.expect(number)
         points = []
         for _ in range(count):
-            self._chosen += 1
-            ranking = list(forecast.ranking())
-            local = near if self._chosen % LOCAL_EVERY == 0 else ()
-            order = itertools.chain((n for n in ranking if candidates[n] in local), ranking)
-            chosen = next((n for n in order if self._contest.take(candidates[n])), None)
+            chosen = next(
+                (n for n in forecast.ranking() if self._contest.take(candidates[n])), None
+            )
             if chosen is None:
                 break
             forecast.expect(chosen)
@@ -99,22 +95,18 @@ class Smart:
         rest = np.linspace(MODELLED // 2, len(ranked) - 1, MODELLED // 2).astype(int)
         return ranked[: MODELLED // 2] + [ranked[rank] for rank in rest]
 
-    def _candidates(self, leaders: list[Point]) -> tuple[dict[Point, None], list[Point]]:
-        """The untried neighbours of the best leader that has any, and all other candidates."""
+    def _candidates(self, leaders: list[Point]) -> list[Point]:
         contest, taken = self._contest, self._contest.taken
-        near: dict[Point, None] = {}
-        others: list[Point] = []
+        points: list[Point] = []
         for leader in leaders:
             region = self._regions[leader[0]]
-            around = neighbours(contest, region, leader)
-            near = near or dict.fromkeys(point for point in around if point not in taken)
-            others += around + mutants(contest, region, leader)
+            points += neighbours(contest, region, leader) + mutants(contest, region, leader)
         numbers = contest.random.permutation(len(contest.regions))[:STRANGE_BRANCHES]
         for region in (contest.regions[number] for number in numbers):
-            others += as_points(region, region.draw(STRANGERS // len(numbers), contest.random))
+            points += as_points(region, region.draw(STRANGERS // len(numbers), contest.random))
         if self._hints:
-            others += itertools.islice((p for p in self._hints.ranked if p not in taken), HINTED)
-        return near, [point for point in others if point not in taken]
+            points += itertools.islice((p for p in self._hints.ranked if p not in taken), HINTED)
+        return [point for point in points if point not in taken]
 
     def _encode(self, points: list[Point]) -> Features:
         features = self._encoder.encode(points)
