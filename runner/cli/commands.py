@@ -38,5 +38,6 @@ COMMANDS = {
     "runs": Entry("runs", "the latest runs in the store"),
     "show": Entry("show", "all that is known of one run"),
     "best": Entry("best", "the fastest correct run of each problem on each device"),
+    "report": Entry("report", "write a sweep as one HTML page, with charts"),
     "sql": Entry("sql", "query the store, read-only"),
 }

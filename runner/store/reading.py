@@ -24,7 +24,9 @@ _UNKNOWN = {"compute_capability": None, "max_block": (0, 0, 0), "max_grid": (0, 
 
 
 def results_between(database: Database, run_ids: range) -> list[Result]:
-    return _select(database, _RESULTS, _RESULTS.c.run_id.between(run_ids.start, run_ids.stop - 1))
+    return results_where(
+        database, _RESULTS, _RESULTS.c.run_id.between(run_ids.start, run_ids.stop - 1)
+    )
 
 
 def _runs_of(sweep_id: int) -> CompoundSelect[Any]:
@@ -54,12 +56,12 @@ def results(
         if limit < 0:
             raise RefusedError(f"the limit must be 0 or more, not {limit}")
         chosen = chosen.order_by(RUNS.c.run_id.desc()).limit(min(limit, _MOST_ROWS))
-    return _select(database, _RESULTS, _RESULTS.c.run_id.in_(chosen))
+    return results_where(database, _RESULTS, _RESULTS.c.run_id.in_(chosen))
 
 
 def best(database: Database, workload: str | None) -> list[Result]:
     wanted = [] if workload is None else [_BEST.c.workload == printable(workload)]
-    return sorted(_select(database, _BEST, *wanted), key=lambda result: result.workload)
+    return sorted(results_where(database, _BEST, *wanted), key=lambda result: result.workload)
 
 
 def made_by(database: Database, sweep_id: int) -> list[tuple[Point, Result]]:
@@ -114,7 +116,9 @@ def _one(database: Database, run_id: int) -> Result:
     raise RefusedError(f"{database.location} has no run {run_id}. {hint}")
 
 
-def _select(database: Database, source: TableClause, *wanted: ColumnElement[bool]) -> list[Result]:
+def results_where(
+    database: Database, source: TableClause, *wanted: ColumnElement[bool]
+) -> list[Result]:
     return list(map(_result, database.rows(select(source).where(*wanted).order_by("run_id"))))
 
 

@@ -10,7 +10,7 @@ from runner.records.goal import Objective, Precedent
 from runner.records.result import Provenance, Result, Rows, RunDetails, SweepRow
 from runner.records.run import Outcome, Run
 from runner.records.space import Plan, Point
-from runner.store import reading, sweeps
+from runner.store import leaders, reading, sweeps
 from runner.store.database import Database
 from runner.store.precedents import metric, precedents
 from runner.store.query import run_query
@@ -108,6 +108,14 @@ class Store:
     def best(self, workload: str | None = None) -> list[Result]:
         """The rows of the `best` view, by workload and then in run order."""
         return reading.best(self._database, workload)
+
+    def best_by_sweep(self, run_id: int) -> list[Result]:
+        """Of the runs that compare with this one, each sweep's fastest `ok` run. Oldest first."""
+        return leaders.best_by_sweep(self._database, run_id)
+
+    def marked(self, device_name: str, prefix: str) -> list[tuple[str, Result]]:
+        """Each metric whose name begins so, of a device's best kernel times with a cold cache."""
+        return leaders.marked(self._database, device_name, prefix)
 
     def precedents(
         self,

@@ -118,7 +118,7 @@ RANKINGS = Table(
     Index("stored_rankings_by_workload", "workload"),
 )
 
-_RANKED = text("status = 'ok' AND median_ms IS NOT NULL")
+RANKED = text("status = 'ok' AND median_ms IS NOT NULL")
 
 # Runs from another tool have no point, listing, source hash or job hash.
 RUNS = Table(
@@ -171,8 +171,8 @@ RUNS = Table(
         "ranking_id",
         "median_ms",
         "run_id",
-        sqlite_where=_RANKED,
-        postgresql_where=_RANKED,
+        sqlite_where=RANKED,
+        postgresql_where=RANKED,
     ),
 )
 

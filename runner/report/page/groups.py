@@ -1,0 +1,185 @@
+"""A sweep's runs, in groups whose times compare. No comparison reaches across two of them."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from runner.records.result import Result
+from runner.report.columns import OWN_COLUMNS
+from runner.report.page.words import plain
+from runner.report.ranking import speedups
+from runner.report.text import text_of
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Entry:
+    result: Result
+    values: dict[str, str]  # its parameters, as they would be typed
+
+    @property
+    def ms(self) -> float:
+        """Infinite for a run without a time, which so comes last."""
+        median_ms = self.result.median_ms
+        return median_ms if median_ms and median_ms > 0 else math.inf
+
+    @cached_property
+    def variant(self) -> str:
+        return plain(self.result.variant)
+
+    @property
+    def series(self) -> str:
+        return f"{self.variant} (unchecked)" if self.result.status == "unchecked" else self.variant
+
+
+@dataclass(frozen=True)
+class Group:
+    number: int
+    entries: list[Entry]
+    problem: dict[str, str]  # what sets its problem apart from the workload's others
+    baseline: str | None
+
+    @property
+    def first(self) -> Result:
+        return self.entries[0].result
+
+    @cached_property
+    def timed(self) -> list[Entry]:
+        """Fastest first."""
+        return sorted((e for e in self.entries if e.ms < math.inf), key=lambda entry: entry.ms)
+
+    @cached_property
+    def winner(self) -> Entry | None:
+        return next((entry for entry in self.timed if entry.result.status == "ok"), None)
+
+    @cached_property
+    def axes(self) -> dict[str, list[str]]:
+        """For each variant, the parameters that took several values."""
+        by_variant = grouped(self.entries, lambda entry: entry.variant)
+        return {variant: _varied(entries) for variant, entries in by_variant.items()}
+
+    @cached_property
+    def speedups(self) -> dict[int, float]:
+        """By run. Empty unless there is something to compare with the baseline."""
+        results = [entry.result for entry in self.entries if entry.ms < math.inf]
+        baselines = {self.first.workload: self.baseline} if self.baseline else {}
+        found = speedups(results, baselines) if len(results) > 1 else {}
+        return {run_id: each.factor for run_id, each in found.items()}
+
+    @property
+    def title(self) -> str:
+        return plain(f"{self.first.workload} {assignments(self.problem)}".strip())
+
+    @property
+    def method(self) -> str:
+        first = self.first
+        parts = (
+            first.device_name,
+            "with transfers" if first.timed == "end_to_end" else "kernel time",
+            f"{first.cache} cache" if first.cache != "cold" else None,
+            first.precision,
+        )
+        return plain(", ".join(filter(None, parts)))
+
+    def label(self, entry: Entry) -> str:
+        chosen = {key: entry.values[key] for key in self.axes[entry.variant] if key in entry.values}
+        return plain(f"{entry.series} {assignments(chosen)}".strip())
+
+
+def groups_of(results: Sequence[Result], baselines: Mapping[str, str]) -> list[Group]:
+    entries = [Entry(result, _values(result)) for result in results]
+    problems: dict[str, dict[str, str]] = {}
+    for of_workload in grouped(entries, lambda entry: entry.result.workload).values():
+        problems |= _problems(of_workload)
+    found = grouped(entries, lambda entry: (entry.result.problem_hash, method_of(entry.result)))
+    return [
+        Group(number, alike, problems[problem], baselines.get(alike[0].result.workload))
+        for number, ((problem, _), alike) in enumerate(found.items(), start=1)
+    ]
+
+
+def method_of(result: Result) -> tuple[str | None, ...]:
+    return (result.device_name, result.timed, result.cache, result.precision)
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    found = defaultdict(list)
+    for item in items:
+        found[key(item)].append(item)
+    return dict(found)
+
+
+def leaders(timed: Iterable[Entry], key: Callable[[Entry], Hashable]) -> list[Entry]:
+    """The fastest for each key, of entries that come fastest first."""
+    return [entries[0] for entries in grouped(timed, key).values()]
+
+
+def assignments(values: Mapping[str, str]) -> str:
+    return " ".join(f"{key}={value}" for key, value in values.items())
+
+
+def number_in(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
+
+def in_order(values: Iterable[str]) -> list[str]:
+    """Each once: numbers by size, then words."""
+    numbers = {text: number_in(text) for text in values}
+    return sorted(numbers, key=lambda text: (numbers[text] is None, numbers[text] or 0, text))
+
+
+def _values(result: Result) -> dict[str, str]:
+    own = {"data": result.data, "streams": result.streams}
+    values = {key: value for key, value in own.items() if value is not None}
+    params = {key: value for key, value in result.params.items() if key not in OWN_COLUMNS}
+    return {
+        plain(key): "null" if value is None else plain(text_of(value))
+        for key, value in (values | params).items()
+    }
+
+
+def _seen(entries: Iterable[Entry]) -> dict[str, set[str]]:
+    seen = defaultdict(set)
+    for entry in entries:
+        for key, value in entry.values.items():
+            seen[key].add(value)
+    return seen
+
+
+def _varied(entries: Iterable[Entry]) -> list[str]:
+    return [key for key, values in _seen(entries).items() if len(values) > 1]
+
+
+def _problems(entries: list[Entry]) -> dict[str, dict[str, str]]:
+    """For each problem of one workload, the few parameters that tell it from the others."""
+    fixed = {
+        problem: {
+            key: value
+            for key, value in alike[0].values.items()
+            if all(entry.values.get(key) == value for entry in alike)
+        }
+        for problem, alike in grouped(entries, lambda entry: entry.result.problem_hash).items()
+    }
+
+    def told_apart(keys: list[str]) -> int:
+        return len({tuple(values.get(key) for key in keys) for values in fixed.values()})
+
+    keys: list[str] = []
+    # A preset or a case explains the sizes that follow from it.
+    for key in sorted(_varied(entries), key=lambda key: key not in ("preset", "data")):
+        if all(key in v for v in fixed.values()) and told_apart([*keys, key]) > told_apart(keys):
+            keys.append(key)
+    enough = told_apart(keys) == len(fixed)
+    return {
+        problem: {key: values[key] for key in keys} | ({} if enough else {"problem": problem[:6]})
+        for problem, values in fixed.items()
+    }

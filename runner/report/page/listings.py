@@ -1,0 +1,130 @@
+"""The page's tables: each group's fastest run, all the runs, and the failures."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from runner.records.run import FAILURES
+from runner.report import columns
+from runner.report.page.groups import Entry, Group, grouped, number_in
+from runner.report.page.words import milliseconds, plain
+from runner.report.table import Column, column_of, filled
+from runner.report.text import figures, listed
+
+MOST_ROWS = 20_000
+MOST_COLUMNS = 24  # of parameters, and again of metrics
+MOST_CELL_CHARACTERS = 80
+MOST_MESSAGE_CHARACTERS = 4000
+
+
+@dataclass(frozen=True)
+class Heading:
+    title: str
+    numeric: bool
+
+
+@dataclass(frozen=True)
+class RunsTable:
+    """The page's script sorts it, filters it and shows a part at a time."""
+
+    headings: list[Heading]
+    rows: list[tuple[str, ...]]
+    groups: list[int]  # of each row
+    status_column: int
+
+
+@dataclass(frozen=True)
+class Fastest:
+    group: Group
+    run_id: int
+    label: str
+    time: str
+    speedup: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    status: str
+    count: int
+    runs: str
+    example: str
+    message: str
+
+
+def fastest(groups: Sequence[Group]) -> list[Fastest]:
+    found = []
+    for group in groups:
+        if group.timed:
+            entry = group.winner or group.timed[0]
+            run_id, label = entry.result.run_id, group.label(entry)
+            (speedup,) = figures([group.speedups.get(run_id)], 2, "×", decimals=2)
+            found.append(Fastest(group, run_id, label, milliseconds(entry.ms), speedup))
+    return found
+
+
+def runs_table(groups: Sequence[Group], metrics: Mapping[int, Mapping[str, float]]) -> RunsTable:
+    rows = _with_room(groups)
+    results = [entry.result for _, entry in rows]
+    factors = [group.speedups.get(entry.result.run_id) for group, entry in rows]
+    winners = [g.winner.result for g in groups if g.winner and len(g.timed) > 1]
+    numbers, status = [group.number for group, _ in rows], columns.statuses(results)
+    chosen = filled(
+        [
+            columns.ids(results),
+            *columns.varying([column_of("group", numbers), *columns.subjects(results)]),
+            *columns.swept_parameters(results)[:MOST_COLUMNS],
+            *columns.varying(columns.methods(results)),
+            status,
+            *columns.times(results),
+            Column("speed-up", figures(factors, 2, "×", decimals=2)),
+            *_metrics([metrics.get(result.run_id, {}) for result in results]),
+            column_of("registers", [result.registers for result in results]),
+            columns.checksums(results),
+            Column("notes", columns.marks(results, winners).cells),
+        ]
+    )
+    cells = [[plain(cell, MOST_CELL_CHARACTERS) for cell in column.cells] for column in chosen]
+    return RunsTable(
+        headings=[Heading(plain(column.title), _numeric(column)) for column in chosen],
+        rows=list(zip(*cells, strict=True)),
+        groups=numbers,
+        status_column=next(index for index, column in enumerate(chosen) if column is status),
+    )
+
+
+def failures(groups: Sequence[Group]) -> list[Failure]:
+    """Each message once: failures before skips, and the commonest first."""
+    stopped = (
+        (group, entry)
+        for group in groups
+        for entry in group.entries
+        if entry.result.status not in ("ok", "unchecked")
+    )
+    found = []
+    for (status, message), alike in grouped(
+        stopped, lambda row: (row[1].result.status, row[1].result.message)
+    ).items():
+        group, entry = alike[0]
+        runs = listed(sorted(entry.result.run_id for _, entry in alike), most=6)
+        example = f"{group.title}: {group.label(entry)}"
+        text = plain(message or "", MOST_MESSAGE_CHARACTERS)
+        found.append(Failure(status, len(alike), runs, example, text))
+    return sorted(found, key=lambda failure: (failure.status not in FAILURES, -failure.count))
+
+
+def _with_room(groups: Sequence[Group]) -> list[tuple[Group, Entry]]:
+    """In run order. Of too many, those nearest to the fastest of their group."""
+    rows = [(group, entry) for group in groups for entry in group.entries]
+    rows.sort(key=lambda row: row[1].ms / row[0].timed[0].ms if row[0].timed else math.inf)
+    return sorted(rows[:MOST_ROWS], key=lambda row: row[1].result.run_id)
+
+
+def _metrics(rows: Sequence[Mapping[str, float]]) -> list[Column]:
+    """A workload's own, and its named steps. Other dotted names are the runner's."""
+    found = dict.fromkeys(name for row in rows for name in row)
+    names = [name for name in found if "." not in name or name.startswith("step.")][:MOST_COLUMNS]
+    return [Column(name, figures([row.get(name) for row in rows], 4)) for name in names]
+
+
+def _numeric(column: Column) -> bool:
+    return all(number_in(cell.rstrip("%×")) is not None for cell in set(column.cells) if cell)
