@@ -12,7 +12,9 @@ _RESULTS, _BEST = view("results"), view("best")
 
 def best_by_sweep(database: Database, run_id: int) -> list[Result]:
     ranking = select(RUNS.c.ranking_id).where(RUNS.c.run_id == run_id)
-    place = func.row_number().over(RUNS.c.sweep_id, order_by=(RUNS.c.median_ms, RUNS.c.run_id))
+    place = func.row_number().over(
+        partition_by=RUNS.c.sweep_id, order_by=(RUNS.c.median_ms, RUNS.c.run_id)
+    )
     with database.reading():
         ranked = select(RUNS.c.run_id, place.label("place")).where(
             RUNS.c.ranking_id == database.scalar(ranking), RANKED
