@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from itertools import chain
@@ -14,6 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 MAX_FILE_BYTES = 2**31  # about a minute of reading; larger arrays belong in .npy files
 _BLOCK_CHARACTERS = 2**18  # words cost 60 bytes each, so only a block of them exists at a time
 _MAX_WORD = 2000  # the exact decimal form of any float64 is shorter
+_EXACT_BELOW = 2**53  # float64 holds every integer up to here
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class _Block:
 
 def read_numbers(path: Path | str, dtype: DTypeLike) -> NDArray[Any]:
     """Every number in the file, as a flat array."""
-    parts = [_parse(block, block.words(), np.dtype(dtype)) for block in _blocks(Path(path))]
+    parts = [_parse(block, np.dtype(dtype)) for block in _blocks(Path(path))]
     return np.concatenate([np.empty(0, dtype), *parts])
 
 
@@ -50,14 +52,15 @@ def read_counted(path: Path | str, header: int, dtype: DTypeLike) -> NDArray[Any
     path = Path(path)
     shape, blocks = _split_header(path, header)
     count = math.prod(shape)
-    promise = f"the header promises {' × '.join(f'{extent:,}' for extent in shape)} numbers"
+    extents = " × ".join(f"{extent:,}" for extent in shape)
+    promise = f"the header promises {extents} number{'' if count == 1 else 's'}"
     size = path.stat().st_size
     if count > size // 2:  # each takes a digit and a separator at least
         raise ValueError(f"{path}: {promise}, but the file has only {size:,} bytes")
 
     numbers, filled = np.empty(count, dtype), 0
     for block in blocks:
-        values = _parse(block, block.words(), numbers.dtype)
+        values = _parse(block, numbers.dtype)
         if filled + len(values) > count:
             raise block.error(count - filled, f"{promise}, but more follow")
         numbers[filled : filled + len(values)] = values
@@ -97,7 +100,8 @@ def _blocks(path: Path) -> Iterator[_Block]:
                 text = unfinished + text
                 unfinished = "" if text[-1].isspace() else text.rsplit(maxsplit=1)[-1]
                 if len(unfinished) > _MAX_WORD:
-                    unfinished = ""  # no number, so the block is refused as it stands
+                    last_line = _Block(path, line + text.count("\n"), unfinished)
+                    raise last_line.error(0, f"{_quote(unfinished)} is not a number")
                 yield _Block(path, line, text[: len(text) - len(unfinished)])
                 line += text.count("\n")
         except UnicodeDecodeError:
@@ -105,10 +109,10 @@ def _blocks(path: Path) -> Iterator[_Block]:
     yield _Block(path, line, unfinished)
 
 
-def _parse(block: _Block, words: list[str], dtype: np.dtype[Any]) -> NDArray[Any]:
-    values = _parse_quickly(block, words, dtype)
-    if values is not None:
-        return values
+def _parse(block: _Block, dtype: np.dtype[Any]) -> NDArray[Any]:
+    with suppress(ValueError, OverflowError):
+        return _parse_quickly(block, dtype)
+    words = block.words()
     values = np.empty(len(words), dtype)
     convert = _whole if dtype.kind in "iu" else _real
     for position, word in enumerate(words):
@@ -119,16 +123,18 @@ def _parse(block: _Block, words: list[str], dtype: np.dtype[Any]) -> NDArray[Any
     return values
 
 
-def _parse_quickly(block: _Block, words: list[str], dtype: np.dtype[Any]) -> NDArray[Any] | None:
-    """None where some word needs a closer look."""
-    if "_" in block.text or max(map(len, words), default=0) > _MAX_WORD:
-        return None
-    try:
-        with np.errstate(over="ignore"):
-            values = np.fromiter(map(int if dtype.kind in "iu" else float, words), dtype)
-    except (ValueError, OverflowError):
-        return None
-    return values if np.isfinite(values).all() else None
+def _parse_quickly(block: _Block, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Raises where some word needs a closer look."""
+    if not block.text.strip():
+        return np.empty(0, dtype)
+    reals = np.loadtxt([block.text.replace("\n", " ")], comments=None, ndmin=1)[block.skipped :]
+    with np.errstate(all="ignore"):
+        values = reals.astype(dtype)
+    if dtype.kind == "f":
+        return np.asarray_chkfinite(values)
+    if (values == reals).all() and (abs(reals) < _EXACT_BELOW).all():
+        return values
+    return np.fromiter(map(int, block.words()), dtype)
 
 
 def _decimal(word: str) -> Decimal:
@@ -138,7 +144,7 @@ def _decimal(word: str) -> Decimal:
         number = Decimal(word)
     except InvalidOperation:
         raise ValueError("is not a number") from None
-    if "_" in word or len(word) > _MAX_WORD or not number.is_finite():
+    if "_" in word or not number.is_finite():
         raise ValueError("is not a number")
     return number
 
