@@ -102,6 +102,11 @@ def test_a_define_reaches_pragma_unroll(compile_text):
     assert "#pragma unroll (8 / 2)" in compile_text(text, mode="-E", STEPS=8)
 
 
+def test_a_constant_that_only_pragma_unroll_names_is_kept(compile_text):
+    text = "constexpr int STEPS = 4;\n__global__ void k() {\n#pragma unroll STEPS\nfor (;;) {} }"
+    assert "constexpr int STEPS = 4;" in compile_text(text, mode="-E")
+
+
 @pytest.mark.parametrize(
     "host",
     [

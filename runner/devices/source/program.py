@@ -43,6 +43,13 @@ class Program:
             if directive.keyword.startswith((b"if", b"elif"))
             for word in words_in(directive.argument)
         )
+        self._unroll_counts = frozenset(
+            word
+            for text in self.texts.values()
+            for directive in text.directives
+            if directive.keyword == b"pragma" and directive.argument.startswith(b"unroll")
+            for word in words_in(directive.argument.removeprefix(b"unroll"))
+        )
         skeletons = {path: skeleton_of(text, self._macros) for path, text in self.texts.items()}
         fragments = {
             self.local_header(path, directive)
@@ -87,7 +94,7 @@ class Program:
         """Device code is what has a device's qualifiers, the `wanted` names, and all they reach."""
         if wanted not in self._divisions:
             everything = [item for items in self.items.values() for item in items]
-            reach = Reach(self._macros, wanted, everything)
+            reach = Reach(self._macros, wanted | self._unroll_counts, everything)
             self._divisions[wanted] = Division(
                 host_code={path: list(reach.unreached(each)) for path, each in self.items.items()},
                 device_words=self._macros.expand(reach.named | self._tested),
