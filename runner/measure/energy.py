@@ -1,8 +1,9 @@
 """Joules for one launch: the board's power while it launches back to back, times a launch's time.
 
-The driver's counter moves only about every 100 ms, so power is taken between two of its moves.
+The driver's counter moves only about every 100 ms, so power is the slope through its moves.
 """
 
+import statistics
 import threading
 import time
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from runner.measure.sampling import REPEAT_MARK, output_silenced
 from runner.records.errors import RefusedError
 
 SETTLE_S = 0.25  # for clocks and power to follow the load
-WINDOW_S = 0.45  # five moves of the counter, each of which is seen within a few milliseconds
+WINDOW_S = 0.95  # ten moves of the counter: with five, repeats were up to 7% apart
 PATIENCE_S = 5.0
 POLL_S = 0.001
 BATCH_MS = 25.0  # of launches between two waits: the device idles for under 1% of that
@@ -58,12 +59,13 @@ def _restore_inputs(execution: Execution, device: Device) -> None:
 def mean_watts(counter: Callable[[], float], stop: threading.Event) -> float:
     stop.wait(SETTLE_S)
     deadline = time.monotonic() + PATIENCE_S
-    first: tuple[float, float] | None = None
+    times: list[float] = []
+    readings: list[float] = []
     last_j = counter()
     while not stop.wait(POLL_S) and time.monotonic() < deadline:
         if (joules := counter()) != last_j:
-            now, last_j = time.monotonic(), joules
-            first = first or (now, joules)
-            if now - first[0] >= WINDOW_S:
-                return (joules - first[1]) / (now - first[0])
+            times.append(time.monotonic())
+            readings.append(last_j := joules)
+            if times[-1] - times[0] >= WINDOW_S:  # a line, since a busy host sees some moves late
+                return statistics.linear_regression(times, readings).slope
     raise RefusedError(f"cannot measure energy: the GPU's counter stood still for {PATIENCE_S:g} s")

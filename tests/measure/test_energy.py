@@ -23,7 +23,7 @@ def clock(monkeypatch):
     return clock
 
 
-def test_power_is_taken_between_two_moves_of_a_coarse_counter(clock):
+def test_power_is_the_slope_through_the_moves_of_a_coarse_counter(clock):
     def counter():
         clock.now += 0.003
         return 5e6 + 300 * (clock.now // 0.1) / 10

@@ -16,7 +16,8 @@ from runner.sweep.search.region import Region
 MAX_REGIONS = 20_000
 MOST_LISTED = 262_144  # combinations of one branch; those of all branches share four times this
 FEWEST_LISTED = 1024
-MOST_MISSES = 20_000  # draws in a row that were taken or ruled out, where draws can repeat
+MOST_MISSES = 20_000  # draws in a row that passed the sieve, yet were ruled out
+PATIENCE = 10  # repeats in a row for each point taken: one more point escapes them once in e¹⁰
 
 _SETTINGS_OF_A_PROBLEM = frozenset({"seed", "device", "timing.cache"})
 
@@ -61,12 +62,15 @@ class Contest:
         yield from _interleaved([_interleaved(draws) for draws in variants.values()])
 
     def _draws_from(self, region: Region, random: np.random.Generator) -> Iterator[Point]:
-        misses, listed = 0, region.everything() is not None
+        repeats, misses, listed = 0, 0, region.everything() is not None
         for row in region.stream(random):
-            if self.take(point := (region.index, *row)):
-                misses = 0
+            point = (region.index, *row)
+            repeats += point in self.taken
+            misses += point not in self.taken
+            if self.take(point):
+                repeats = misses = 0
                 yield point
-            elif (misses := misses + 1) > MOST_MISSES and not listed:
+            elif not listed and (misses > MOST_MISSES or repeats > PATIENCE * len(self.taken)):
                 break
         self.gave_up |= not listed
 

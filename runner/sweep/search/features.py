@@ -55,7 +55,7 @@ class Encoder:
         branches = np.array([point[0] for point in points])
         for index in dict.fromkeys(branches.tolist()):
             chosen = np.flatnonzero(branches == index)
-            rows = np.array([points[row][1:] for row in chosen], np.int32)
+            rows = np.array([points[row][1:] for row in chosen.tolist()], np.int32)
             for column, (axis, codes) in enumerate(self._codes[index]):
                 labels[chosen, column] = codes[0 if axis is None else rows[:, axis]]
             launches[chosen] = _launch_sizes(self._regions[index], rows)
@@ -118,4 +118,5 @@ def _launch_sizes(region: Region, rows: Rows) -> NDArray[np.float64]:
         for column, extents in enumerate((step.block, step.grid)):
             for extent in extents:
                 sizes[:, column] *= sieve.value(extent)
-    return np.log2(np.fmax(sizes, 1)) / np.array([_THREAD_DOUBLINGS, _GRID_DOUBLINGS])
+    sizes[:] = np.log2(np.fmax(sizes, 1)) / (_THREAD_DOUBLINGS, _GRID_DOUBLINGS)
+    return sizes

@@ -120,7 +120,7 @@ class Forecast:
         """By expected improvement on the best run."""
         deviation = np.sqrt(np.maximum(self._variance, 0) + self._model.noise)
         lead = (self._best - self.mean) / deviation
-        return iter(np.argsort(-np.log(deviation) - np.interp(lead, _LEADS, _LOG_GAINS)).tolist())
+        yield from np.argsort(-np.log(deviation) - np.interp(lead, _LEADS, _LOG_GAINS)).tolist()
 
 
 def _log_gain(lead: float) -> float:

@@ -21,7 +21,9 @@ Rows = NDArray[np.int32]
 """A position on each of a branch's axes, for each of several combinations."""
 
 BLOCK = 16_384  # combinations sieved at once: a millisecond or two
+SCANNED_PER_LISTED = 16  # a scan proves that nothing is left, which draws cannot
 MOST_TRIES = 20_000_000  # without a find, before the search gives up: a few seconds
+_HANDFUL = 256
 
 
 @dataclass
@@ -43,7 +45,7 @@ class Region:
         self.origin = np.array([held.get(a, 0) for a in range(len(branch.axes))], np.int32)
         self.device: DeviceInfo | None = None
         self._most_listed = listed
-        self._listings: dict[int, Rows] = {}
+        self._listings: dict[int, Rows | None] = {}
 
     @cached_property
     def constants(self) -> dict[str, Scalar]:
@@ -94,12 +96,24 @@ class Region:
         return math.prod(self.lengths[axis] for axis in tie.axes)
 
     def _listing(self, number: int) -> Rows | None:
-        tie = self._ties[number]
-        if number not in self._listings and (size := self._tie_size(tie)) <= self._most_listed:
-            rows, shape = self._blank(size), [self.lengths[axis] for axis in tie.axes]
-            rows[:, tie.axes] = np.indices(shape).reshape(len(shape), size).T
-            self._listings[number] = self.passing(rows, tie.rules)
-        return self._listings.get(number)
+        if number not in self._listings:
+            self._listings[number] = self._list(self._ties[number])
+        return self._listings[number]
+
+    def _list(self, tie: _Tie) -> Rows | None:
+        """None where there are too many to go through, or too many pass to keep."""
+        if (size := self._tie_size(tie)) > SCANNED_PER_LISTED * self._most_listed:
+            return None
+        blocks, count = [], 0
+        for start in range(0, size, BLOCK):
+            numbers = np.arange(start, min(start + BLOCK, size))
+            rows = self._blank(len(numbers))
+            for axis in reversed(tie.axes):
+                numbers, rows[:, axis] = np.divmod(numbers, self.lengths[axis])
+            blocks.append(self.passing(rows, tie.rules))
+            if (count := count + len(blocks[-1])) > self._most_listed:
+                return None
+        return np.vstack(blocks)
 
     def _tried(self, tie: _Tie, count: int, random: np.random.Generator) -> Rows:
         rows = self._blank(count)
@@ -140,9 +154,11 @@ class Region:
     def stream(self, random: np.random.Generator) -> Iterator[list[int]]:
         """In random order. What is too large to list may come twice, and need never end."""
         if (rows := self.everything()) is not None:
-            yield from (rows[row].tolist() for row in random.permutation(len(rows)))
+            rows = random.permutation(rows)
+            for start in range(0, len(rows), _HANDFUL):  # the device may be known by then
+                yield from self.passing(rows[start : start + _HANDFUL]).tolist()
             return
-        while len(rows := self.draw(256, random, MOST_TRIES)):
+        while len(rows := self.draw(_HANDFUL, random, MOST_TRIES)):
             yield from rows.tolist()
 
     def allowed(self, random: np.random.Generator) -> float:

@@ -125,7 +125,7 @@ class Sieve:
         value = self._evaluate(left)
         if isinstance(operator, ast.In | ast.NotIn) and isinstance(right, ast.Tuple | ast.List):
             matches = (_equal(value, self._evaluate(item)) for item in right.elts)
-            found = functools.reduce(_either, matches, 0.0)
+            found = functools.reduce(_either, matches, _equal(0.0, 1.0))
         elif isinstance(operator, ast.Eq | ast.NotEq):
             found = _equal(value, self._evaluate(right))
         else:

@@ -112,9 +112,10 @@ def test_nothing_is_spent_on_what_require_rules_out_in_a_billion(space, search, 
 
 
 @BOTH
-def test_a_search_says_when_nothing_is_left(space, search):
+@pytest.mark.parametrize("axes", [SMALL, [f"{key}=range(1,101)" for key in "abc"]])
+def test_a_search_says_when_nothing_is_left(space, search, axes):
     said = []
-    runs = drive(space(*SMALL, search, require="a * b * c == 12"), said=said)
+    runs = drive(space(*axes, search, require="a * b * c == 12"), said=said)
     assert len(runs) == 18
     assert said == ["the search ends after 18 runs: no other combination is allowed"]
 
