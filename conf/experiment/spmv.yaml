@@ -1,7 +1,7 @@
-description: The four ways to multiply by a sparse matrix, side by side
+description: The five ways to multiply by a sparse matrix, side by side
 workload: spmv
 
 hydra:
   sweeper:
     params:
-      variant: csr,jds,tuned,cusparse
+      variant: csr,jds,staged,tuned,cusparse

@@ -69,22 +69,17 @@ __global__ void __launch_bounds__(BLOCK)
   constexpr int TILE = VECTORS * BLOCK;
   const int tiles = 3 * pixels / 16 / TILE;
   for (int tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
-    const int first = (BACKWARDS ? tiles - 1 - tile : tile) * TILE + threadIdx.x;
+    const int first = (tiles - 1 - tile) * TILE + threadIdx.x;
     uint4 x[VECTORS];
 #pragma unroll
     for (int v = 0; v < VECTORS; ++v) {
-      const uint4* from = reinterpret_cast<const uint4*>(image) + first + v * BLOCK;
-      x[v] = STREAMING & 2 ? __ldcs(from) : *from;
+      x[v] = reinterpret_cast<const uint4*>(image)[first + v * BLOCK];
     }
 #pragma unroll
     for (int v = 0; v < VECTORS; ++v) {
       const uint4 y =
           make_uint4(correct(x[v].x), correct(x[v].y), correct(x[v].z), correct(x[v].w));
-      uint4* to = reinterpret_cast<uint4*>(out) + first + v * BLOCK;
-      if (STREAMING & 1)
-        __stcs(to, y);
-      else
-        *to = y;
+      __stcs(reinterpret_cast<uint4*>(out) + first + v * BLOCK, y);
     }
   }
   const unsigned thread = blockIdx.x * BLOCK + threadIdx.x, threads = gridDim.x * BLOCK;

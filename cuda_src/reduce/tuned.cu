@@ -1,7 +1,6 @@
 // Long-lived blocks stream through the vector with several 16-byte loads in flight. The last block
 // to finish adds up the blocks' sums, so there is one launch and the order of additions is fixed.
 // BLOCK: threads, in whole warps. VECTORS: float4s that a thread loads at once.
-#include "hints.cuh"
 
 // Wraps to zero as the last block arrives, which saves clearing it before each launch. Two launches
 // of this kernel must therefore not overlap.
@@ -31,7 +30,7 @@ __global__ void __launch_bounds__(BLOCK)
     const float4* mine = reinterpret_cast<const float4*>(values + start) + threadIdx.x;
     float4 x[VECTORS];
 #pragma unroll
-    for (int v = 0; v < VECTORS; ++v) x[v] = load(mine + v * BLOCK);
+    for (int v = 0; v < VECTORS; ++v) x[v] = __ldcs(mine + v * BLOCK);
 #pragma unroll
     for (int v = 0; v < VECTORS; ++v) sum += (x[v].x + x[v].y) + (x[v].z + x[v].w);
   }

@@ -2,7 +2,8 @@
 // registers, publishes the tile's sum, and adds up earlier blocks' notices until it meets one that
 // covers all before it. Warps scan by shuffles in the order in which they load, so no element goes
 // through shared memory. BLOCK: threads, in whole warps. VECTORS: float4s that each of them holds.
-#include "hints.cuh"
+// RESIDENT_BLOCKS: on a multiprocessor. SPACING: words between notices, which slow each other down
+// in one sector of L2.
 
 constexpr int WARPS = BLOCK / 32;
 
@@ -28,11 +29,9 @@ __device__ float look_back(Notices notices, int lane) {
   float sum = 0;
   for (int tile = int(blockIdx.x) - 1 - lane;; tile -= 32) {
     unsigned long long notice = (unsigned long long)RUNNING_SUM << 32;
-    for (int tries = 0; tries < 1 << 20; ++tries) {
+    do {
       if (tile >= 0) notice = notices[tile * SPACING];
-      if (__all_sync(~0u, notice >> 32 != PENDING)) break;
-      if (PAUSE_NS) __nanosleep(PAUSE_NS);
-    }
+    } while (__any_sync(~0u, notice >> 32 == PENDING));
     const unsigned complete = __ballot_sync(~0u, notice >> 32 == RUNNING_SUM);
     if (!complete || lane < __ffs(complete)) sum += __uint_as_float(unsigned(notice));
     if (complete) return __shfl_sync(~0u, warp_scan(sum, lane), 31);
@@ -68,7 +67,7 @@ __device__ void scan_tile(const float* __restrict__ values, float* __restrict__ 
 #pragma unroll
   for (int v = 0; v < VECTORS; ++v) {
     const auto at = [&](int i) { return 128 * v + i < left ? values[128 * v + i] : 0; };
-    x[v] = WHOLE ? load(reinterpret_cast<const float4*>(values) + 32 * v)
+    x[v] = WHOLE ? reinterpret_cast<const float4*>(values)[32 * v]
                  : make_float4(at(0), at(1), at(2), at(3));
   }
 
@@ -87,8 +86,7 @@ __device__ void scan_tile(const float* __restrict__ values, float* __restrict__ 
   for (int v = 0; v < VECTORS; ++v) {
     const float sums[] = {before + x[v].x, before + x[v].y, before + x[v].z, before + x[v].w};
     if (WHOLE) {
-      store(reinterpret_cast<float4*>(out) + 32 * v,
-            make_float4(sums[0], sums[1], sums[2], sums[3]));
+      reinterpret_cast<float4*>(out)[32 * v] = make_float4(sums[0], sums[1], sums[2], sums[3]);
     } else {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
@@ -98,7 +96,7 @@ __device__ void scan_tile(const float* __restrict__ values, float* __restrict__ 
   }
 }
 
-__global__ void __launch_bounds__(BLOCK, RESIDENT)
+__global__ void __launch_bounds__(BLOCK, RESIDENT_BLOCKS)
     scan_tuned(const float* values, float* out, unsigned long long* notices, unsigned n) {
   if ((blockIdx.x + 1) * 4 * VECTORS * BLOCK <= n) {
     scan_tile<true>(values, out, notices, n);

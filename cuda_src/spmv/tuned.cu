@@ -1,67 +1,80 @@
-// LANES threads share each row.
+// What limits a sparse product is fetching a 32-byte sector of x for each entry. So the host sorts
+// the entries of each band of rows by column, and neighbouring threads read neighbouring parts of
+// x. The scattered accesses are then those to the band's sums, which fit in shared memory. Every
+// block takes an equal share of the entries, whichever bands they lie in. BLOCK: threads.
+// BAND_ROWS: rows in a band. DEPTH: entries that a thread has in flight.
 
-template <class T>
-__device__ T streamed(const T* p) {
-  return STREAM ? __ldcs(p) : *p;
-}
-__device__ float gathered(const float* p) {
-#if GATHER == 2 && !defined(__CUDA_ON_CPU__)
-  float v;
-  asm("ld.global.nc.L1::no_allocate.f32 %0, [%1];" : "=f"(v) : "l"(p));
-  return v;
-#else
-  return GATHER == 1 ? __ldcg(p) : __ldg(p);
-#endif
-}
+struct Bands {
+  const int* row_starts;
+  int rows;
 
-__global__ void __launch_bounds__(BLOCK)
-    spmv_tuned(const int* __restrict__ row_starts, const int* __restrict__ column_of,
-               const float* __restrict__ values, const float* __restrict__ x,
-               float* __restrict__ out, int rows) {
-  constexpr int ROWS = BLOCK / LANES;
-  const int row = blockIdx.x * ROWS + threadIdx.x / LANES, lane = threadIdx.x % LANES;
-  const int begin = row_starts[min(row, rows)], end = row_starts[min(row + 1, rows)];
-  float sum = 0;
-#if STAGED
-  __shared__ float products[DEPTH * BLOCK];
-  const int first = row_starts[blockIdx.x * ROWS],
-            last = row_starts[min(int(blockIdx.x + 1) * ROWS, rows)];
-  for (int start = first & ~31; start < last; start += DEPTH * BLOCK) {
-    int c[DEPTH];
-    float v[DEPTH];
-#pragma unroll
-    for (int d = 0; d < DEPTH; ++d) {
-      const int e = start + d * BLOCK + threadIdx.x;
-      c[d] = e < last ? streamed(column_of + e) : 0;
-      v[d] = e < last ? streamed(values + e) : 0;
+  __device__ int start(int band) const { return row_starts[min(band * BAND_ROWS, rows)]; }
+
+  __device__ int holding(int entry) const {
+    int low = 0, high = (rows - 1) / BAND_ROWS;
+    while (low < high) {
+      const int middle = (low + high + 1) / 2;
+      if (start(middle) <= entry) {
+        low = middle;
+      } else {
+        high = middle - 1;
+      }
     }
-#pragma unroll
-    for (int d = 0; d < DEPTH; ++d) v[d] *= gathered(x + c[d]);
-    __syncthreads();
-#pragma unroll
-    for (int d = 0; d < DEPTH; ++d) products[d * BLOCK + threadIdx.x] = v[d];
-    __syncthreads();
-    for (int e = max(begin - start, 0) + lane; e < min(end - start, DEPTH * BLOCK); e += LANES)
-      sum += products[e];
+    return low;
   }
-#else
-  for (int start = begin + lane; start < end; start += DEPTH * LANES) {
-    int c[DEPTH];
-    float v[DEPTH], g[DEPTH];
+};
+
+struct Entries {
+  int column[DEPTH];
+  float value[DEPTH];
+  unsigned short row[DEPTH];
+};
+
+__global__ void __launch_bounds__(BLOCK, RESIDENT)
+    spmv_tuned(const int* __restrict__ row_starts, const unsigned short* __restrict__ row_in_band,
+               const int* __restrict__ column_of, const float* __restrict__ values,
+               const float* __restrict__ x, float* out, int rows, int entries) {
+  extern __shared__ float sums[];
+  const Bands bands = {row_starts, rows};
+  int begin = size_t(entries) * blockIdx.x / gridDim.x;
+  const int share_end = size_t(entries) * (blockIdx.x + 1) / gridDim.x;
+  for (int r = threadIdx.x; r < min(BAND_ROWS, rows); r += BLOCK) sums[r] = 0;
+
+  while (begin < share_end) {
+    const int band = bands.holding(begin), end = min(bands.start(band + 1), share_end);
+    const auto fetch = [&](int first) {
+      Entries some;
 #pragma unroll
-    for (int d = 0; d < DEPTH; ++d) {
-      const int e = start + d * LANES;
-      c[d] = e < end ? streamed(column_of + e) : -1;
-      v[d] = e < end ? streamed(values + e) : 0;
+      for (int d = 0; d < DEPTH; ++d) {
+        const int e = min(first + d * BLOCK, end - 1);
+        some.column[d] = __ldcs(column_of + e);
+        some.value[d] = __ldcs(values + e);
+        some.row[d] = __ldcs(row_in_band + e);
+      }
+      return some;
+    };
+
+    int first = begin / 32 * 32 + threadIdx.x;
+    Entries next = fetch(first);
+    __syncthreads();
+    for (; first < end; first += DEPTH * BLOCK) {
+      const Entries now = AHEAD ? next : fetch(first);
+      float factor[DEPTH];
+#pragma unroll
+      for (int d = 0; d < DEPTH; ++d) factor[d] = __ldg(x + now.column[d]);
+      if (AHEAD) next = fetch(first + DEPTH * BLOCK);
+#pragma unroll
+      for (int d = 0; d < DEPTH; ++d) {
+        const int e = first + d * BLOCK;
+        if (begin <= e && e < end) atomicAdd(&sums[now.row[d]], now.value[d] * factor[d]);
+      }
     }
-#pragma unroll
-    for (int d = 0; d < DEPTH; ++d) g[d] = c[d] >= 0 ? gathered(x + c[d]) : 0;
-#pragma unroll
-    for (int d = 0; d < DEPTH; ++d) sum += v[d] * g[d];
+    __syncthreads();
+
+    for (int r = threadIdx.x; r < min(BAND_ROWS, rows); r += BLOCK) {
+      if (sums[r] != 0) atomicAdd(out + band * BAND_ROWS + r, sums[r]);
+      sums[r] = 0;
+    }
+    begin = end;
   }
-#endif
-#pragma unroll
-  for (int distance = LANES / 2; distance > 0; distance /= 2)
-    sum += __shfl_xor_sync(~0u, sum, distance);
-  if (lane == 0 && row < rows) out[row] = sum;
 }

@@ -1,8 +1,6 @@
-"""The standard matrix, the files, the reference and the other formats of `spmv`."""
+"""The standard matrix, the files and the reference of `spmv`."""
 
-import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,44 +79,3 @@ def reference(
         filled = np.flatnonzero(np.diff(starts))
         out[top + filled] = np.add.reduceat(products, starts[filled] - starts[0])
     return out
-
-
-def jagged_diagonals(
-    row_starts: Indices, column_of: Indices, values: Floats
-) -> dict[str, NDArray[Any]]:
-    lengths = np.diff(row_starts)
-    order = np.argsort(-lengths, kind="stable")
-    longer_than = len(lengths) - np.cumsum(np.bincount(lengths))[:-1]
-    starts = np.concatenate(([0], np.cumsum(longer_than))).astype(np.int32)
-
-    diagonal = np.repeat(np.arange(len(longer_than), dtype=np.int32), longer_than)
-    rank = np.arange(len(values), dtype=np.int32) - starts[diagonal]
-    entry = row_starts[order][rank] + diagonal
-    return {
-        "jds_rows": order,
-        "jds_lengths": lengths[order],
-        "jds_starts": starts,
-        "jds_columns": column_of[entry],
-        "jds_values": values[entry],
-    }
-
-
-def by_cusparse(
-    row_starts: object,
-    column_of: object,
-    values: object,
-    x: object,
-    out: object,
-    rows: int,
-    columns: int,
-) -> None:
-    if isinstance(x, np.ndarray):
-        raise NotImplementedError("cuSPARSE needs an NVIDIA GPU")
-    import torch
-
-    *parts, vector, result = (
-        torch.as_tensor(a, device="cuda") for a in (row_starts, column_of, values, x, out)
-    )
-    with warnings.catch_warnings(action="ignore"):
-        matrix = torch.sparse_csr_tensor(*parts, size=(rows, columns), check_invariants=False)
-    torch.addmv(result, matrix, vector, beta=0, out=result)

@@ -12,7 +12,7 @@ KERNELS = {
     "reduce": ["basic", "tree", "tuned"],
     "scan": ["basic", "tuned"],
     "histeq": ["basic", "tuned"],
-    "spmv": ["csr", "jds", "tuned"],
+    "spmv": ["csr", "jds", "staged", "tuned"],
 }
 LIBRARIES = {"vecadd": "cupy", "reduce": "cub", "scan": "cub", "spmv": "cusparse"}
 

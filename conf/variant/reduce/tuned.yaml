@@ -1,8 +1,7 @@
 description: One launch of long-lived blocks, with 16-byte streaming loads and warp shuffles
 block: 512
 vectors: 4 # loads that each thread has in flight
-blocks_per_multiprocessor: 4
-loads: 1
+blocks_per_multiprocessor: 2
 
 require: [block % 32 == 0, "min(block, vectors, blocks_per_multiprocessor) >= 1"]
 
@@ -13,7 +12,7 @@ arrays:
   partial_sums: {dtype: float32, shape: [blocks], role: scratch}
 
 source: reduce/tuned.cu
-defines: {BLOCK: block, VECTORS: vectors, LOADS: loads}
+defines: {BLOCK: block, VECTORS: vectors}
 launches:
   - kernel: reduce_tuned
     grid: [blocks]

@@ -1,13 +1,10 @@
 description: One pass, in which each block looks back at the sums that earlier blocks publish
 block: 256
-vectors: 8 # of four elements, for each thread
-loads: 1
-stores: 0
-pause_ns: 0
-spacing: 1
-resident: 1
+vectors: 16 # of four elements, for each thread
+resident_blocks: 3 # on a multiprocessor, which caps each thread's registers
+spacing: 4 # of the published sums, in 8-byte words
 
-require: [block % 32 == 0, "min(block, vectors) >= 1"]
+require: [block % 32 == 0, "min(block, vectors, resident_blocks, spacing) >= 1"]
 
 derived:
   tiles: ceil(n / (4 * vectors * block))
@@ -16,7 +13,7 @@ arrays:
   notices: {dtype: uint64, shape: [tiles * spacing], role: scratch}
 
 source: scan/tuned.cu
-defines: {BLOCK: block, VECTORS: vectors, LOADS: loads, STORES: stores, PAUSE_NS: pause_ns, SPACING: spacing, RESIDENT: resident}
+defines: {BLOCK: block, VECTORS: vectors, SPACING: spacing, RESIDENT_BLOCKS: resident_blocks}
 launches:
   - zero: notices
   - kernel: scan_tuned

@@ -1,2 +1,6 @@
-description: cuSPARSE's product for CSR, through PyTorch
-call: runner.workloads.spmv:by_cusparse
+description: cuSPARSE's product for CSR, with the matrix analysed beforehand
+algorithm: 1 # or 2, whose order of additions is fixed
+
+require: ["algorithm in (1, 2)"]
+
+call: runner.workloads.cusparse:multiply

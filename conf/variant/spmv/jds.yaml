@@ -8,7 +8,7 @@ arrays:
   jds_columns: {dtype: int32, shape: [entries]}
   jds_values: {dtype: float32, shape: [entries]}
 
-prepare: runner.workloads.spmv:jagged_diagonals
+prepare: runner.workloads.spmv_formats:jagged_diagonals
 source: spmv/jds.cu
 launches:
   - kernel: spmv_jds

@@ -1,15 +1,24 @@
-description: Several lanes for each row
-block: 256
-lanes: 8
-depth: 4
-staged: false
-gather: 0
-streaming: 1
+description: Bands of rows, sorted by column beforehand, and summed in shared memory
+band_rows: 16384
+block: 1024
+depth: 4 # entries that each thread has in flight
+blocks_per_multiprocessor: 1
+ahead: true
 
+require: [1 <= band_rows <= 65536, "min(block, depth, blocks_per_multiprocessor) >= 1"]
+
+arrays:
+  sorted_rows: {dtype: uint16, shape: [entries]}
+  sorted_columns: {dtype: int32, shape: [entries]}
+  sorted_values: {dtype: float32, shape: [entries]}
+
+prepare: runner.workloads.spmv_formats:sorted_bands
 source: spmv/tuned.cu
-defines: {BLOCK: block, LANES: lanes, DEPTH: depth, STAGED: staged, GATHER: gather, STREAM: streaming}
+defines: {BLOCK: block, BAND_ROWS: band_rows, DEPTH: depth, RESIDENT: blocks_per_multiprocessor, AHEAD: ahead}
 launches:
+  - zero: out
   - kernel: spmv_tuned
-    grid: [ceil(rows * lanes / block)]
+    grid: ["min(ceil(entries / (depth * block)), blocks_per_multiprocessor * device.multiprocessors)"]
     block: [block]
-    args: [row_starts, column_of, values, x, out, rows]
+    shared_bytes: 4 * min(band_rows, rows)
+    args: [row_starts, sorted_rows, sorted_columns, sorted_values, x, out, rows, entries]
