@@ -39,5 +39,7 @@ COMMANDS = {
     "show": Entry("show", "all that is known of one run"),
     "best": Entry("best", "the fastest correct run of each problem on each device"),
     "report": Entry("report", "write a sweep as one HTML page, with charts"),
+    "export": Entry("export_runs", "write runs as CSV, JSON, T4 or another store"),
+    "import": Entry("import_runs", "add runs from a store, an export, T4 or Kernel Tuner"),
     "sql": Entry("sql", "query the store, read-only"),
 }

@@ -14,7 +14,6 @@ from runner.measure.compiled import Compiled, timeout_of
 from runner.measure.energy import joules_per_launch
 from runner.measure.execution import Execution, Resident, Sample
 from runner.measure.judges import own_metrics, saved_files
-from runner.measure.library_call import LibraryCall
 from runner.measure.pipeline import Pipeline
 from runner.measure.problem import outputs_of
 from runner.measure.sampling import REPEAT_MARK, Sampler, typical
@@ -47,6 +46,7 @@ class Trial:
             if compiled.chunks
             else Resident(compiled.whole, space)
         )
+        self._calls = [call for sequence in self._execution.sequences for call in sequence.calls]
         self._checker = Checker(self._execution, space)
 
     def run(self, started_at: datetime, idle: bool, save: bool) -> Run:
@@ -57,6 +57,9 @@ class Trial:
         if not verdict.fault and (gpu or settings.sanitize or first.ms <= ONLY_LAUNCH_MS):
             samples, gated = self._repeat(first, idle)
             verdict = self._check_again(verdict)
+        elif verdict.fault and gpu and self._calls:
+            fault = f"{verdict.fault}. If the call uses another stream, ours must wait for it"
+            verdict = dataclasses.replace(verdict, fault=fault)
         run = self._describe(verdict, started_at, save)
         if verdict.fault or not samples:
             return run
@@ -103,15 +106,14 @@ class Trial:
 
     def _check_again(self, first: Verdict) -> Verdict:
         verdict = self._check(REPEAT_MARK)
-        calls = [call for sequence in self._execution.sequences for call in sequence.calls]
         advice = ""
-        if calls and self._space.device.info.gpu:
+        if self._calls and self._space.device.info.gpu:
             advice = (
                 ". A call must compute its result each time, on the stream that it is given "
                 "or on one for which that stream waits"
             )
             if not verdict.fault:
-                verdict = self._check_on_our_stream(calls)
+                verdict = self._check_on_our_stream()
             if not (verdict.fault or self._checked or _alike(first.checksum, verdict.checksum)):
                 change = f"the checksum went from {first.checksum} to {verdict.checksum}"
                 verdict = dataclasses.replace(verdict, fault=change)
@@ -120,12 +122,12 @@ class Trial:
         fault = f"right on the first launch, but not when repeated: {verdict.fault}{advice}"
         return dataclasses.replace(verdict, fault=fault)
 
-    def _check_on_our_stream(self, calls: list[LibraryCall]) -> Verdict:
+    def _check_on_our_stream(self) -> Verdict:
         """Work on another stream is not timed. It goes wrong when the inputs exist only behind
         the gate, and the outputs are read as soon as our stream has finished."""
         device, stream = self._space.device, self._space.device.stream(0)
         self._watch("a repeated launch", self._timeout_s)
-        for call in calls:
+        for call in self._calls:
             call.scrub(stream)
         for buffer in self._space.buffers:
             buffer.clear(stream)

@@ -47,8 +47,8 @@ class Result(Struct, frozen=True, kw_only=True):
     device_name: str
     problem_hash: str
     config_hash: str
-    source_hash: str
-    job_hash: str
+    source_hash: str | None  # another tool's runs have neither
+    job_hash: str | None
 
 
 class Provenance(Struct, frozen=True, kw_only=True):

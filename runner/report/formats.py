@@ -61,3 +61,8 @@ def _csv_cell(value: object) -> str:
         return text_of(value)
     text = inert(value)
     return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
+
+
+def cell_text(cell: str) -> str:
+    """Takes off the apostrophe that keeps a spreadsheet from reading text as a formula."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell

@@ -1,17 +1,20 @@
 """The store as the other layers see it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Self
 
 from runner.records.device import DeviceInfo
 from runner.records.files import content_hash
 from runner.records.goal import Objective, Precedent
+from runner.records.portable import Imported, PortableRun
 from runner.records.result import Provenance, Result, Rows, RunDetails, SweepRow
 from runner.records.run import Outcome, Run
 from runner.records.space import Plan, Point
 from runner.store import leaders, reading, sweeps
 from runner.store.database import Database
+from runner.store.merging import merge
+from runner.store.portable import add_portable, portable_runs
 from runner.store.precedents import metric, precedents
 from runner.store.query import run_query
 from runner.store.writing import add_runs, replace_runs
@@ -134,6 +137,16 @@ class Store:
 
     def details(self, run_id: int) -> RunDetails:
         return reading.details(self._database, run_id)
+
+    def merge(self, source: "Store", sweep_id: int | None = None) -> Imported:
+        """Adds what is missing here of the source's sweeps, or of one, marked as imported."""
+        return merge(self._database, source._database, sweep_id)
+
+    def portable_runs(self, sweep_id: int | None = None) -> Iterator[PortableRun]:
+        return portable_runs(self._database, sweep_id)
+
+    def add_portable(self, runs: Sequence[PortableRun], name: str, command: str) -> Imported:
+        return add_portable(self._database, runs, name, command)
 
     def sql(self, text: str) -> Rows:
         """Answers one query, which cannot write. Reading the rows can be refused too."""

@@ -58,14 +58,16 @@ def _hashable(job: Job) -> Job:
     return job
 
 
-def _job_columns(job: Job, dialect: str) -> dict[str, object]:
-    params = job.shown_params
+def promoted_columns(params: Mapping[str, object], dialect: str) -> dict[str, object]:
     # PostgreSQL's two columns are numeric; any other value is still in `params` and `parameters`.
     kinds = (int, float, str) if dialect == "sqlite" else (int, float)
     promoted = {name: params.get(name) for name in ("tile", "mask_width")}
-    return {
-        name: value if isinstance(value, kinds) else None for name, value in promoted.items()
-    } | {
+    return {name: value if isinstance(value, kinds) else None for name, value in promoted.items()}
+
+
+def _job_columns(job: Job, dialect: str) -> dict[str, object]:
+    params = job.shown_params
+    return promoted_columns(params, dialect) | {
         "workload": job.recipe.workload,
         "variant": job.recipe.variant,
         "streams": job.settings.streams,
@@ -103,12 +105,12 @@ def _run_columns(run: Run) -> dict[str, object]:
 
 def _add_details(database: Database, outcomes: Mapping[int, Outcome]) -> None:
     parameters = {run_id: outcome.job.shown_params for run_id, outcome in outcomes.items()}
-    database.insert(PARAMETERS, _named_rows(parameters))
+    database.insert(PARAMETERS, named_rows(parameters))
     _add_measurements(database, {run_id: outcome.run for run_id, outcome in outcomes.items()})
 
 
 def _add_measurements(database: Database, runs: Mapping[int, Run]) -> None:
-    database.insert(METRICS, _named_rows({run_id: run.metrics for run_id, run in runs.items()}))
+    database.insert(METRICS, named_rows({run_id: run.metrics for run_id, run in runs.items()}))
     timings = [
         {"run_id": run_id, "position": position, "ms": ms}
         for run_id, run in runs.items()
@@ -117,7 +119,7 @@ def _add_measurements(database: Database, runs: Mapping[int, Run]) -> None:
     database.insert(TIMINGS, timings)
 
 
-def _named_rows(by_run: Mapping[int, Mapping[str, object]]) -> list[dict[str, object]]:
+def named_rows(by_run: Mapping[int, Mapping[str, object]]) -> list[dict[str, object]]:
     return [
         {"run_id": run_id, "name": name, "value": value}
         for run_id, values in by_run.items()
@@ -153,7 +155,7 @@ class _SharedRows:
         row = asdict(device)
         row |= {name: json_text(row[name]) for name in ("max_block", "max_grid")}
         row["attributes"] = json_text(dict(sorted(device.attributes.items())))
-        device_id = self._find_or_add(DEVICES, row)
+        device_id = find_or_add(self._database, DEVICES, row)
         self._devices.append((device, device_id))
         return device_id
 
@@ -168,16 +170,8 @@ class _SharedRows:
         }
         key = tuple(row.values())
         if key not in self._rankings:
-            self._rankings[key] = self._find_or_add(RANKINGS, row)
+            self._rankings[key] = find_or_add(self._database, RANKINGS, row)
         return self._rankings[key]
-
-    def _find_or_add(self, table: Table, row: Mapping[str, object]) -> int:
-        digest, (key,) = _hash_of(row), table.primary_key
-        if found := self._database.scalar(select(key).where(table.c.hash == digest)):
-            return int(found)
-        new_id = self._database.next_id(key)
-        self._database.insert(table, [{key.name: new_id, "hash": digest, **row}])
-        return new_id
 
     def _listing_hash(self, recipe: Recipe) -> str:
         files = [(printable(file.path), file.hash) for file in code_files(recipe)]
@@ -189,6 +183,17 @@ class _SharedRows:
             ]
             self._database.insert(LISTINGS, rows)
         return digest
+
+
+def find_or_add(
+    database: Database, table: Table, row: Mapping[str, object], digest: str | None = None
+) -> int:
+    digest, (key,) = digest or _hash_of(row), table.primary_key
+    if found := database.scalar(select(key).where(table.c.hash == digest)):
+        return int(found)
+    new_id = database.next_id(key)
+    database.insert(table, [{key.name: new_id, "hash": digest, **row}])
+    return new_id
 
 
 def _hash_of(value: object) -> str:

@@ -1,0 +1,50 @@
+"""`export`: runs as CSV, JSON, T4 or another store."""
+
+import sys
+import tempfile
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from runner.cli.commands import OK
+from runner.cli.output import say
+from runner.records.errors import RefusedError
+from runner.report.exchange.files import write_runs
+from runner.store import Store, open_store
+
+_FORMS = {".t4.json": "t4", ".json": "json", ".csv": "csv", ".db": "store"}
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", nargs="?", help=f"ending in {', '.join(_FORMS)} (default: print)")
+    add("--sweep", metavar="SWEEP", help="only this sweep: its id, its name or 'last'")
+
+
+def run(arguments: Namespace) -> int:
+    with open_store(arguments.db, create=False, remark=say) as store:
+        sweep_id = store.sweep_id(arguments.sweep) if arguments.sweep else None
+        if arguments.file is None:
+            form = "json" if arguments.format == "json" else "csv"
+            write_runs(store.portable_runs(sweep_id), form, sys.stdout)
+        else:
+            _export(store, sweep_id, Path(arguments.file).expanduser())
+            say(f"wrote {arguments.file}")
+    return OK
+
+
+def _export(store: Store, sweep_id: int | None, path: Path) -> None:
+    form = next((form for end, form in _FORMS.items() if path.name.lower().endswith(end)), None)
+    if form is None:
+        raise RefusedError(f"cannot tell what to write to {path}: end it in {', '.join(_FORMS)}")
+    if form == "store":
+        with open_store(str(path), create=True, remark=say) as target:
+            target.merge(store, sweep_id)
+        return
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:  # a failure keeps the old file
+            draft = Path(folder, path.name)
+            with draft.open("w", encoding="utf-8", newline="") as out:
+                write_runs(store.portable_runs(sweep_id), form, out)
+            draft.replace(path)
+    except OSError as error:
+        raise RefusedError(f"cannot write {path}: {error.strerror}") from None
