@@ -20,6 +20,8 @@ __device__ __forceinline__ void read4(float* to, const float* from) {
   to[0] = four.x, to[1] = four.y, to[2] = four.z, to[3] = four.w;
 }
 
+// Even and odd weights have sums of their own, so that a sum always meets samples from one register
+// bank, and can lie in the other.
 // Applies COUNT weights. The ring holds samples[0] to samples[STRIP - 1] on entry.
 template <int COUNT>
 __device__ __forceinline__ void slide(float (&sums)[2][STRIP], float (&ring)[RING],
@@ -33,7 +35,7 @@ __device__ __forceinline__ void slide(float (&sums)[2][STRIP], float (&ring)[RIN
     for (int k = 0; k < 4; ++k) {
 #pragma unroll
       for (int i = 0; i < STRIP; ++i) {
-        if (j + k < COUNT) sums[k % 2 * ORDER][i] += ring[(j + k + i) % RING] * weight[k];
+        if (j + k < COUNT) sums[k % 2][i] += ring[(j + k + i) % RING] * weight[k];
       }
     }
   }

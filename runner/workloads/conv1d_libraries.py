@@ -1,5 +1,7 @@
 """`conv1d` by cuDNN and by CuPy."""
 
+import warnings
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,6 +31,8 @@ def fftconvolve(signal: object, flipped: object) -> object:
     if isinstance(signal, np.ndarray):
         raise NotImplementedError("CuPy needs an NVIDIA GPU")
     import cupy
-    import cupyx.scipy.signal
+
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of CuPy's own insides
+        import cupyx.scipy.signal
 
     return cupyx.scipy.signal.fftconvolve(cupy.asarray(signal), cupy.asarray(flipped), mode="same")

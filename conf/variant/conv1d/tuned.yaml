@@ -4,7 +4,6 @@ strip: 36 # outputs of a thread
 warps: 4
 rounds: 16 # of strip + 4 weights, that a warp applies between two stagings
 resident_warps: 12 # on a multiprocessor, which caps each thread's registers
-order: 1
 
 require:
   - strip % 8 == 4 # 16-byte reads then fall in different banks
@@ -21,7 +20,6 @@ defines:
   WARPS: warps
   SLICES: slices
   ROUNDS: rounds
-  ORDER: order
   RESIDENT_BLOCKS: max(1, resident_warps // warps)
 launches:
   - kernel: conv1d_tuned

@@ -1,7 +1,7 @@
 description: Every term from a reduced angle, by the sine unit and a polynomial side by side
 tile: 256
 strip: 4 # outputs of a thread
-period: 4 # one term in this many takes the polynomial; 0 for none
+period: 3 # one term in this many takes the polynomial; 0 for none
 
 require:
   - min(tile, strip) >= 1 and period >= 0
