@@ -120,9 +120,8 @@ class Brancher:
         loaded = {name: Node(value, data.origin, name) for name, value in sizes.items()}
         stack = names.stack.plus(Layer(loaded, Level.SWEEP))
         check_shapes(case, names.aside(stack), arrays)
-        asked = case.case.load.wants if case.case.load else ()
         for name, typed in setup.selection.command.overrides.items():
-            if name in sizes and name not in asked:
+            if name in sizes:
                 given = [setup.fixed[name]] if name in setup.fixed else typed.samples
                 for value in given:
                     if value != sizes[name]:

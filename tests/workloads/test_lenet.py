@@ -141,6 +141,11 @@ def test_a_broken_file_is_refused_by_name(case, name, change, complaint):
         lenet_files.load(case, 100)
 
 
+def test_a_typed_batch_is_not_quietly_cut_to_the_images_that_there_are(sweep, case):
+    with pytest.raises(RefusedError, match=r"4 contradicts the files .* batch=3"):
+        sweep(*QUICK, f"data={case}", "batch=2,4")
+
+
 def test_a_sweep_is_refused_unless_one_file_holds_the_images(sweep, case):
     (case / "train-images-idx3-ubyte").write_bytes(idx(1, 28, 28))
     with pytest.raises(RefusedError, match=f"found {IMAGES} and train-images"):
