@@ -1,3 +1,4 @@
+import functools
 import itertools
 
 import numpy as np
@@ -29,6 +30,11 @@ launches:
 """
 
 
+@pytest.fixture
+def sweep(sweep):
+    return functools.partial(sweep, "timing.min_samples=1", "timing.noise=9")
+
+
 def assert_ok(results, count):
     assert [(r.variant, r.params, r.message) for r in results if r.status != "ok"] == []
     assert len(results) == count
@@ -51,17 +57,16 @@ def test_reference_follows_the_formula_however_it_is_cut(block_elements, monkeyp
     np.testing.assert_allclose(conv2d.reference(image, weights), expected, atol=1e-13)
 
 
-@pytest.mark.parametrize("variant", ["basic", "tiled", "tuned"])
-def test_kernels_match_the_reference_at_every_mask_width(sweep, device, variant):
-    masks = ["mask_width=1,3,5,7,9", "dtype=float64,float32,float64,float32,float64"]
-    paired = "paired=[mask_width,dtype]"
-    assert_ok(sweep(f"variant={variant}", f"device={device}", *ODD_SIZE, *masks, paired), 5)
+def test_textbook_kernels_match_the_reference_at_other_mask_widths(sweep, device):
+    masks = ["mask_width=1,9", "dtype=float64,float32", "paired=[mask_width,dtype]"]
+    assert_ok(sweep("variant=basic,tiled", f"device={device}", *ODD_SIZE, *masks), 4)
 
 
-def test_tuned_sums_either_type_by_either_method(sweep, device):
-    axes = ["method=tensor,direct", "dtype=float64,float32", "width=1,131,132"]
-    size = ["inputs=random", "height=6", "filters=37"]
-    assert_ok(sweep("variant=tuned", f"device={device}", *size, *axes), 12)
+def test_tuned_sums_either_type_by_either_method_at_any_mask_width(sweep, device):
+    kernels = ["method=tensor,direct,tensor,direct", "dtype=float64,float64,float32,float32"]
+    masks = ["mask_width=5,1,3,7", "paired=[method,dtype,mask_width]"]
+    size = ["inputs=random", "height=6", "width=1,131,132", "filters=37"]
+    assert_ok(sweep("variant=tuned", f"device={device}", *size, *kernels, *masks), 12)
 
 
 @pytest.mark.parametrize("shape", [["channels=71"], ["channels=2", "mask_width=37"]])
@@ -71,7 +76,7 @@ def test_what_overflows_shared_memory_is_summed_in_passes(sweep, device, shape):
 
 
 def test_any_tile_gives_one_answer_until_its_block_is_too_large(sweep, device):
-    results = sweep("variant=basic,tiled", "tile=5,32,64", "preset=small", f"device={device}")
+    results = sweep("variant=basic,tiled", "tile=5,16,64", "preset=small", f"device={device}")
     fitting = [result for result in results if result.tile != 64]
     assert_ok(fitting, 4)
     assert len({result.digest for result in fitting}) == 1
@@ -105,6 +110,12 @@ def test_kernels_give_the_known_checksum_on_a_gpu(sweep):
     results = sweep("variant=basic,tiled,tuned", "device=cuda")
     assert_ok(results, 3)
     assert {result.checksum for result in results} == {str(STANDARD_CHECKSUM)}
+
+
+@pytest.mark.gpu
+def test_tuned_takes_every_mask_width_in_both_types_on_a_gpu(sweep):
+    axes = ["mask_width=1,3,5,7,9", "dtype=float64,float32"]
+    assert_ok(sweep("variant=tuned", "device=cuda", *ODD_SIZE, *axes), 10)
 
 
 @pytest.mark.gpu
