@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from runner.workloads.lab_files import read_array
+
 MAX_PIXELS = 2**27  # 134 million; a few kilobytes of PNG can promise far more
 _SUFFIXES = (".ppm", ".png", ".jpg", ".jpeg")
 _WEIGHTS = np.array([21, 71, 7], np.uint16)  # in hundredths, so that halves round up exactly
@@ -14,9 +16,9 @@ _BLOCK_PIXELS = 2**20
 
 
 def load(folder: Path) -> dict[str, NDArray[np.uint8]]:
-    source, expected = _find(folder, "input"), _find(folder, "output")
+    source, expected = _find(folder, "input", "image"), _find(folder, "output", "out")
     if source is None:
-        raise ValueError(f"{folder}: there is no input.ppm, input.png or input.jpg")
+        raise ValueError(f"{folder}: there is no input.ppm, input.png, input.jpg or image.npy")
     case = {"image": _read(source)}
     if expected:
         case["out"] = _read(expected)
@@ -26,8 +28,8 @@ def load(folder: Path) -> dict[str, NDArray[np.uint8]]:
     return case
 
 
-def _find(folder: Path, stem: str) -> Path | None:
-    names = [stem + suffix for suffix in _SUFFIXES]
+def _find(folder: Path, stem: str, array: str) -> Path | None:
+    names = [f"{array}.npy", *(stem + suffix for suffix in _SUFFIXES)]
     found = sorted(path for path in folder.iterdir() if path.name.lower() in names)
     if len(found) > 1:
         raise ValueError(f"{folder}: keep only one of {found[0].name} and {found[1].name}")
@@ -35,6 +37,13 @@ def _find(folder: Path, stem: str) -> Path | None:
 
 
 def _read(path: Path) -> NDArray[np.uint8]:
+    pixels = read_array(path, 3, np.uint8) if path.suffix == ".npy" else _decode(path)
+    if pixels.shape[2] != 3:
+        raise ValueError(f"{path}: its shape is {list(pixels.shape)}, not [height, width, 3]")
+    return pixels
+
+
+def _decode(path: Path) -> NDArray[np.uint8]:
     """As a viewer shows it, without its transparency."""
     too_large = f"{path}: an image may have {MAX_PIXELS:,} pixels at most"
     try:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from runner.workloads.lab_files import Case, expected_output, read_vector
+from runner.workloads.lab_files import Case, expected_output, locate, read_vector
 
 
 def signs(shape: tuple[int], seed: int) -> NDArray[np.int8]:
@@ -23,7 +23,8 @@ def summands(path: Path) -> Case:
 
 
 def load(folder: Path) -> Case:
-    return summands(folder / "input0.raw") | expected_output(folder, 1, "a sum is one number")
+    case = summands(locate(folder, "input0.raw", "values"))
+    return case | expected_output(folder, 1, "a sum is one number")
 
 
 def reference(values: NDArray[np.float32]) -> NDArray[np.float64]:

@@ -5,14 +5,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from runner.workloads.lab_files import Case, expected_output
+from runner.workloads.lab_files import Case, expected_output, locate
 from runner.workloads.reduce import summands
 
 
 def load(folder: Path) -> Case:
-    case = summands(folder / "input.raw")
+    path = locate(folder, "input.raw", "values")
+    case = summands(path)
     count = np.size(case["values"])
-    return case | expected_output(folder, count, f"input.raw has {count:,}")
+    return case | expected_output(folder, count, f"{path.name} has {count:,}")
 
 
 def reference(values: NDArray[np.float32]) -> NDArray[np.float64]:

@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from runner.workloads.lab_files import Case, expected_output, read_vector
-from runner.workloads.text_numbers import read_counted
+from runner.workloads.lab_files import Case, expected_output, locate, read_array, read_vector
 
 Indices = NDArray[np.int32]
 Floats = NDArray[np.float32]
@@ -22,15 +21,18 @@ def row_starts(rows: int, entries: int, seed: int) -> NDArray[np.uint64]:
 
 
 def load(folder: Path) -> Case:
-    starts = read_counted(folder / "row.raw", 1, np.int32)
-    column_of = read_counted(folder / "col.raw", 1, np.int32)
-    values = read_counted(folder / "data.raw", 1, np.float32)
-    x = read_vector(folder / "vec.raw")
+    row_file, column_file = (
+        locate(folder, "row.raw", "row_starts"),
+        locate(folder, "col.raw", "column_of"),
+    )
+    value_file, x_file = locate(folder, "data.raw", "values"), locate(folder, "vec.raw", "x")
+    starts, column_of = read_array(row_file, 1, np.int32), read_array(column_file, 1, np.int32)
+    values, x = read_array(value_file, 1, np.float32), read_vector(x_file)
     if len(values) != len(column_of):
-        cause = f"it has {len(values):,} numbers, but col.raw has {len(column_of):,}"
-        raise ValueError(f"{folder / 'data.raw'}: {cause}")
-    _check_starts(folder / "row.raw", starts, len(values))
-    _check_columns(folder / "col.raw", column_of, len(x))
+        cause = f"it has {len(values):,} numbers, but {column_file.name} has {len(column_of):,}"
+        raise ValueError(f"{value_file}: {cause}")
+    _check_starts(row_file, starts, len(values))
+    _check_columns(column_file, column_of, len(x))
     rows = len(starts) - 1
     magnitude = reference(starts, column_of, np.abs(values), np.abs(x)).max()
     return {
@@ -41,7 +43,7 @@ def load(folder: Path) -> Case:
         "rows": rows,
         "row_length": len(values) / rows,
         "magnitude": float(f"{magnitude:.2g}"),
-        **expected_output(folder, rows, f"row.raw describes {rows:,} rows"),
+        **expected_output(folder, rows, f"{row_file.name} describes {rows:,} rows"),
     }
 
 
@@ -64,7 +66,7 @@ def _check_columns(path: Path, column_of: Indices, columns: int) -> None:
         entry = outside.argmax()
         raise ValueError(
             f"{path}: entry {entry} is in column {column_of[entry]}, "
-            f"but vec.raw has only columns 0 to {columns - 1}"
+            f"but the vector has only columns 0 to {columns - 1}"
         )
 
 

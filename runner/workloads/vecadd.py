@@ -5,14 +5,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from runner.workloads.lab_files import Case, expected_output, read_vector
+from runner.workloads.lab_files import Case, expected_output, locate, read_vector
 
 
 def load(folder: Path) -> Case:
-    a, b = read_vector(folder / "input0.raw"), read_vector(folder / "input1.raw")
-    reason = f"input0.raw has {len(a):,}"
+    first, second = locate(folder, "input0.raw", "a"), locate(folder, "input1.raw", "b")
+    a, b = read_vector(first), read_vector(second)
+    reason = f"{first.name} has {len(a):,}"
     if len(b) != len(a):
-        raise ValueError(f"{folder / 'input1.raw'}: it has {len(b):,} numbers, but {reason}")
+        raise ValueError(f"{second}: it has {len(b):,} numbers, but {reason}")
     return {"a": a, "b": b, **expected_output(folder, len(a), reason)}
 
 

@@ -71,6 +71,41 @@ def test_sums_of_large_values_from_a_file_may_cancel(sweep, write, workload):
     assert [result.status for result in results] == ["ok", "ok"]
 
 
+@pytest.mark.parametrize(
+    ("workload", "arrays"),
+    [
+        ("vecadd", {"a": [1.5, 2], "b": [3, 4], "out": [4.5, 6]}),
+        ("reduce", {"values": [0.1, 0.2, 0.4], "out": [0.7]}),
+        ("scan", {"values": [0.1, 0.2, 0.4], "out": [0.1, 0.3, 0.7]}),
+        ("histeq", {"image": [[[0, 0, 0], [9, 9, 9]]], "out": [[[0, 0, 0], [255, 255, 255]]]}),
+        ("spmv", {"row_starts": [0, 1], "column_of": [1], "values": [2], "x": [3, 4], "out": [8]}),
+    ],
+)
+def test_a_case_may_be_npy_files_named_for_the_arrays(sweep, folder, workload, arrays):
+    for name, values in arrays.items():
+        np.save(folder / name, values)
+    (result,) = sweep(f"workload={workload}", "data=.", *QUICK)
+    assert result.status == "ok"
+    assert float(result.checksum) == pytest.approx(np.sum(arrays["out"]))
+
+
+@pytest.mark.parametrize(
+    ("columns", "complaint"),
+    [
+        ([1, 0, 2], "entry 2 is in column 2"),
+        ([1, 0, 0.5], "0.5 is no finite int32"),
+        ([1, 0, 2**32], "4294967296 is no finite int32"),
+        ([[1, 0, 1]], "expected a 1-dimensional array of int32"),
+        ([1, 0, None], "not a whole .npy file"),
+    ],
+)
+def test_npy_files_are_checked_as_text_files_are(case, folder, columns, complaint):
+    case("spmv", col=None)
+    np.save(folder / "case/column_of.npy", columns)
+    with pytest.raises(ValueError, match=f"column_of.npy: {complaint}"):
+        spmv.load(folder / "case")
+
+
 def test_a_rows_large_terms_may_cancel(sweep, case):
     case("spmv", row="2 0 3", col="3 0 0 0", data="3 1e6 0.1 -1e6", output="1 1")
     (result,) = sweep("workload=spmv", "data=case", *QUICK)
@@ -88,7 +123,7 @@ def test_a_rows_large_terms_may_cancel(sweep, case):
         ("reduce", {"input0": "1000000000000 1"}, "input0.raw: the header promises 1,000,000,000,"),
         ("reduce", {"output": "2 3 4"}, "output.raw: it has 2 numbers, but a sum is one number"),
         ("scan", {"output": "2 1 3"}, "output.raw: it has 2 numbers, but input.raw has 3"),
-        ("spmv", {"col": "3 1 2 1"}, "col.raw: entry 1 is in column 2, but vec.raw has only"),
+        ("spmv", {"col": "3 1 2 1"}, "col.raw: entry 1 is in column 2, but the vector has only"),
         ("spmv", {"col": "3 1 0 -1"}, "col.raw: entry 2 is in column -1"),
         ("spmv", {"row": "1 0"}, "row.raw: it needs the start of each row"),
         ("spmv", {"row": "4 1 3 3 4"}, "row.raw: the first row must start at 0, not at 1"),
