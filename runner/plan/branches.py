@@ -120,9 +120,12 @@ class Brancher:
         loaded = {name: Node(value, data.origin, name) for name, value in sizes.items()}
         stack = names.stack.plus(Layer(loaded, Level.SWEEP))
         check_shapes(case, names.aside(stack), arrays)
+        asked = case.case.load.wants if case.case.load else ()
         for name, typed in setup.selection.command.overrides.items():
             if name in sizes:
                 given = [setup.fixed[name]] if name in setup.fixed else typed.samples
+                if name in asked:  # each value loads a case of its own
+                    given = [names.select(name, data)]
                 for value in given:
                     if value != sizes[name]:
                         raise typed.node().refusal(
