@@ -1,10 +1,11 @@
-# c[i, j] = Σ a[i, p] · b[p, j], all three stored by rows
+# out[i, j] = Σ a[i, p] · b[p, j], all three stored by rows
 description: Product of two float32 matrices of any size
 variant: basic
 
 m: 4096
 n: 4096
 k: 4096
+spread: 1 # the size of a typical term, which `data=` sets
 
 presets:
   small: {m: 256, n: 256, k: 256}
@@ -16,7 +17,7 @@ require:
 arrays:
   a: {dtype: float32, shape: [m, k], fill: normal}
   b: {dtype: float32, shape: [k, n], fill: normal}
-  c: {dtype: float32, shape: [m, n], role: out}
+  out: {dtype: float32, shape: [m, n], role: out}
 
 load: runner.workloads.matmul:load
 reference: runner.workloads.matmul:reference
@@ -25,7 +26,7 @@ reference: runner.workloads.matmul:reference
 # TF32 errs by about 3e-4 · √k, and a dropped term by about 1.
 tolerance:
   rtol: max(1e-5, 2 * sqrt(k) * 2 ** -23)
-  atol: 1e-5 + 4 * k * 2 ** -23
+  atol: 1e-5 + 4 * k * 2 ** -23 * spread
 flops: 2 * m * n * k
 bytes: 4 * (m * k + k * n + m * n)
 split: m

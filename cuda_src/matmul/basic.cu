@@ -1,7 +1,7 @@
 // Each thread sums one output straight from global memory: two loads for every multiply-add.
 // The grid is one-dimensional, since a second dimension would end at 65,535 blocks.
 
-__global__ void matmul_basic(const float* a, const float* b, float* c, int m, int n, int k) {
+__global__ void matmul_basic(const float* a, const float* b, float* out, int m, int n, int k) {
   const int tiles_across = (n + blockDim.x - 1) / blockDim.x;
   const size_t row = blockIdx.x / tiles_across * blockDim.y + threadIdx.y;
   const size_t column = blockIdx.x % tiles_across * blockDim.x + threadIdx.x;
@@ -9,5 +9,5 @@ __global__ void matmul_basic(const float* a, const float* b, float* c, int m, in
 
   float sum = 0;
   for (int p = 0; p < k; ++p) sum += a[row * k + p] * b[size_t(p) * n + column];
-  c[row * n + column] = sum;
+  out[row * n + column] = sum;
 }

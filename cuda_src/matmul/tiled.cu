@@ -2,7 +2,7 @@
 // shared memory, so that a value read from global memory serves TILE multiply-adds.
 // TILE: outputs along a block's edge.
 
-__global__ void matmul_tiled(const float* a, const float* b, float* c, int m, int n, int k) {
+__global__ void matmul_tiled(const float* a, const float* b, float* out, int m, int n, int k) {
   __shared__ float left[TILE][TILE], right[TILE][TILE];
   const int x = threadIdx.x, y = threadIdx.y;
   const int tiles_across = (n + TILE - 1) / TILE;
@@ -17,5 +17,5 @@ __global__ void matmul_tiled(const float* a, const float* b, float* c, int m, in
     for (int p = 0; p < TILE; ++p) sum += left[y][p] * right[p][x];
     __syncthreads();
   }
-  if (row < m && column < n) c[row * n + column] = sum;
+  if (row < m && column < n) out[row * n + column] = sum;
 }

@@ -1,64 +1,53 @@
-// Register tiling.
-#define F(x) (VECTOR == 2 ? (x) + 0.f : (x))
+// Each thread sums a patch of outputs in registers, so that nearly every instruction is a
+// multiply-add. Nothing is waited for: tiles are copied to shared memory several turns ahead, and
+// each term's values are read from there while the one before is being added.
+// The inputs come in whole tiles, and `a` transposed: see arrange.cu.
+// TILE_M, TILE_N: a block's outputs. THREAD_M, THREAD_N: a thread's. TILE_K: terms in a turn.
+// STAGES: tiles in shared memory. UNROLL: pairs of terms in the inner loop's body.
 
-constexpr int WARPS_ACROSS = TILE_N / (8 * THREAD_N);
 constexpr int THREADS = TILE_M / THREAD_M * (TILE_N / THREAD_N);
-constexpr int A_PITCH = TILE_M + 4;
-constexpr int STAGE = TILE_K * (A_PITCH + TILE_N);
+constexpr int LANES_DOWN = 4, LANES_ACROSS = 8;
+constexpr int WARPS_ACROSS = TILE_N / (LANES_ACROSS * THREAD_N);
+constexpr int STAGE = TILE_K * (TILE_M + TILE_N);
 
 #if !defined(__CUDA_ON_CPU__) && __CUDA_ARCH__ >= 800
-template <int FLOATS>
 __device__ __forceinline__ void start_copy(float* to, const float* from) {
   const unsigned address = __cvta_generic_to_shared(to);
-  if (FLOATS == 4) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from));
-  } else {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(address), "l"(from));
-  }
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from));
 }
-__device__ __forceinline__ void close_copies() { asm volatile("cp.async.commit_group;"); }
-__device__ __forceinline__ void await_oldest_copies() {
+__device__ __forceinline__ void close_stage() { asm volatile("cp.async.commit_group;"); }
+__device__ __forceinline__ void await_oldest_stage() {
   asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
+  __syncthreads();
 }
 #else
-template <int FLOATS>
 __device__ __forceinline__ void start_copy(float* to, const float* from) {
-  for (int i = 0; i < FLOATS; ++i) to[i] = from[i];
+  *reinterpret_cast<float4*>(to) = *reinterpret_cast<const float4*>(from);
 }
-__device__ __forceinline__ void close_copies() {}
-__device__ __forceinline__ void await_oldest_copies() {}
+__device__ __forceinline__ void close_stage() {}
+__device__ __forceinline__ void await_oldest_stage() { __syncthreads(); }
 #endif
 
-template <int WIDTH, int PITCH>
-__device__ __forceinline__ void copy_rows(float* to, const float* from, int stride) {
+// Copies TILE_K rows. A thread keeps to one row where it can, so that it needs only one address.
+template <int WIDTH>
+__device__ __forceinline__ void start_tile(float* to, const float* from, int stride) {
   constexpr int LANES = THREADS / TILE_K < 8 ? 8 : THREADS / TILE_K;
   const int row = threadIdx.x / LANES, column = threadIdx.x % LANES * 4;
   from += size_t(row) * stride + column;
-  to += row * PITCH + column;
+  to += row * WIDTH + column;
 #pragma unroll
   for (int i = 0; i < TILE_K; i += THREADS / LANES) {
 #pragma unroll
     for (int j = 0; j < WIDTH; j += 4 * LANES) {
-      start_copy<4>(to + i * PITCH + j, from + size_t(i) * stride + j);
+      if (WIDTH % (4 * LANES) != 0 && column + j >= WIDTH) break;
+      start_copy(to + i * WIDTH + j, from + size_t(i) * stride + j);
     }
   }
 }
 
-__device__ __forceinline__ void copy_transposed(float* to, const float* from, int stride) {
-  const int row = threadIdx.x / 8, term = threadIdx.x % 8;
-  from += size_t(row) * stride + term;
-  to += term * A_PITCH + row;
-#pragma unroll
-  for (int i = 0; i < TILE_M; i += THREADS / 8) {
-#pragma unroll
-    for (int p = 0; p < TILE_K; p += 8) {
-      start_copy<1>(to + p * A_PITCH + i, from + size_t(i) * stride + p);
-    }
-  }
-}
-
+// A thread's rows or columns: runs of four, which alternate with those of its neighbours.
 template <int COUNT, int LANES>
-struct Fragment {
+struct Runs {
   float at[COUNT];
 
   __device__ __forceinline__ static int offset(int i) { return i / 4 * 4 * LANES + i % 4; }
@@ -71,71 +60,95 @@ struct Fragment {
     }
   }
 };
+using Rows = Runs<THREAD_M, LANES_DOWN>;
+using Columns = Runs<THREAD_N, LANES_ACROSS>;
+using Sums = float[THREAD_M][THREAD_N];
 
+// One term of all of a thread's sums.
 struct Term {
-  Fragment<THREAD_M, 4> a;
-  Fragment<THREAD_N, 8> b;
+  Rows a;
+  Columns b;
 
-  __device__ __forceinline__ void load(const float* left, const float* right, int p) {
-    a.load(left + p * A_PITCH);
-    b.load(right + p * TILE_N);
+  __device__ __forceinline__ void load(const float* rows, const float* columns, int p) {
+    a.load(rows + p * TILE_M);
+    b.load(columns + p * TILE_N);
   }
 
-  __device__ __forceinline__ void add_to(float (&sums)[THREAD_M][THREAD_N]) const {
-    constexpr int INNER = ORDER % 2 ? THREAD_M : THREAD_N;
+  // In zigzag, each multiply-add shares an operand with the last, which spares a register read.
+  __device__ __forceinline__ void add_to(Sums& sums) const {
 #pragma unroll
-    for (int step = 0; step < THREAD_M * THREAD_N; ++step) {
-      const int outer = step / INNER;
-      const int inner = ORDER / 2 && outer % 2 ? INNER - 1 - step % INNER : step % INNER;
-      const int i = ORDER % 2 ? inner : outer, j = ORDER % 2 ? outer : inner;
-      sums[i][j] += a.at[i] * b.at[j];
+    for (int j = 0; j < THREAD_N; ++j) {
+#pragma unroll
+      for (int step = 0; step < THREAD_M; ++step) {
+        const int i = j % 2 ? THREAD_M - 1 - step : step;
+        sums[i][j] += a.at[i] * b.at[j];
+      }
     }
   }
 };
 
+// `rows` and `columns` count from the thread's first output, `corner`, to the edges of `out`.
+__device__ __forceinline__ void store(const Sums& sums, float* corner, int n, int rows,
+                                      int columns) {
+#pragma unroll
+  for (int i = 0; i < THREAD_M; ++i) {
+    if (Rows::offset(i) >= rows) continue;
+#pragma unroll
+    for (int j = 0; j < THREAD_N; j += 4) {
+      float* const to = corner + size_t(Rows::offset(i)) * n + Columns::offset(j);
+      const float* const run = &sums[i][j];
+      if (n % 4 != 0) {
+#pragma unroll
+        for (int e = 0; e < 4; ++e) {
+          if (Columns::offset(j + e) < columns) to[e] = run[e];
+        }
+      } else if (Columns::offset(j) < columns) {
+        // Adding zero makes a copy. Without it the store would tie the sums to consecutive
+        // registers, whose banks clash with those of the operands throughout the inner loop.
+        *reinterpret_cast<float4*>(to) = {run[0] + 0.f, run[1] + 0.f, run[2] + 0.f, run[3] + 0.f};
+      }
+    }
+  }
+}
+
 __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
-    matmul_tuned(const float* __restrict__ a, const float* __restrict__ b, float* __restrict__ c,
-                 int m, int n, int depth) {
+    matmul_tuned(const float* __restrict__ panels, const float* __restrict__ b,
+                 float* __restrict__ out, int m, int n, int depth) {
   extern __shared__ float4 staged[];
   float* const stages = reinterpret_cast<float*>(staged);
   const int tiles_across = (n + TILE_N - 1) / TILE_N, width = tiles_across * TILE_N;
   const int top = blockIdx.x / tiles_across * TILE_M, left = blockIdx.x % tiles_across * TILE_N;
+  // Lanes that read the same 16 bytes are 1 or 2 apart, which halves the cost of the read.
   const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-  const int row = warp / WARPS_ACROSS * 4 * THREAD_M + (lane / 16 * 2 + lane % 2) * 4;
-  const int column = warp % WARPS_ACROSS * 8 * THREAD_N + lane / 2 % 8 * 4;
+  const int row = warp / WARPS_ACROSS * LANES_DOWN * THREAD_M + (lane / 16 * 2 + lane % 2) * 4;
+  const int column = warp % WARPS_ACROSS * LANES_ACROSS * THREAD_N + lane / 2 % LANES_ACROSS * 4;
 
-  a += size_t(top) * depth;
+  panels += size_t(top) * depth;
   b += left;
   int uncopied = depth;
-  const auto copy_next = [&](float* stage) {
+  const auto start_stage = [&](float* stage) {
     if (uncopied > 0) {
-#if PACKED
-      copy_rows<TILE_M, A_PITCH>(stage, a, TILE_M);
-#else
-      copy_transposed(stage, a, depth);
-#endif
-      copy_rows<TILE_N, TILE_N>(stage + TILE_K * A_PITCH, b, width);
+      start_tile<TILE_M>(stage, panels, TILE_M);
+      start_tile<TILE_N>(stage + TILE_K * TILE_M, b, width);
     }
-    close_copies();
-    a += PACKED ? TILE_K * TILE_M : TILE_K;
+    close_stage();
+    panels += TILE_K * TILE_M;
     b += size_t(TILE_K) * width;
     uncopied -= TILE_K;
   };
-
 #pragma unroll
-  for (int stage = 0; stage < STAGES - 1; ++stage) copy_next(stages + stage * STAGE);
-  await_oldest_copies();
-  __syncthreads();
+  for (int stage = 0; stage < STAGES - 1; ++stage) start_stage(stages + stage * STAGE);
+  await_oldest_stage();
 
   const float* const rows = stages + row;
-  const float* const columns = stages + TILE_K * A_PITCH + column;
-  float sums[THREAD_M][THREAD_N] = {};
+  const float* const columns = stages + TILE_K * TILE_M + column;
   int reading = 0, writing = (STAGES - 1) * STAGE;
+  Sums sums = {};
   Term even, odd;
   even.load(rows, columns, 0);
 #pragma unroll 1
   for (int start = 0; start < depth; start += TILE_K) {
-    if (!LATE) copy_next(stages + writing);
+    if (!LATE) start_stage(stages + writing);
 #pragma unroll UNROLL
     for (int p = 0; p < TILE_K - 2; p += 2) {
       odd.load(rows + reading, columns + reading, p + 1);
@@ -144,61 +157,13 @@ __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
       odd.add_to(sums);
     }
     odd.load(rows + reading, columns + reading, TILE_K - 1);
-    if (LATE) copy_next(stages + writing);
+    if (LATE) start_stage(stages + writing);
     even.add_to(sums);
     writing = reading;
     reading = reading == (STAGES - 1) * STAGE ? 0 : reading + STAGE;
-    await_oldest_copies();
-    __syncthreads();
+    await_oldest_stage();
     even.load(rows + reading, columns + reading, 0);
     odd.add_to(sums);
   }
-
-#pragma unroll
-  for (int i = 0; i < THREAD_M; ++i) {
-    const int x = top + row + even.a.offset(i);
-    if (x >= m) continue;
-#pragma unroll
-    for (int j = 0; j < THREAD_N; j += 4) {
-      const int y = left + column + even.b.offset(j);
-      float* const to = c + size_t(x) * n + y;
-      if (VECTOR && n % 4 == 0) {
-        if (y < n)
-          *reinterpret_cast<float4*>(to) = {F(sums[i][j]), F(sums[i][j + 1]), F(sums[i][j + 2]),
-                                            F(sums[i][j + 3])};
-      } else {
-#pragma unroll
-        for (int e = 0; e < 4; ++e) {
-          if (y + e < n) to[e] = sums[i][j + e];
-        }
-      }
-    }
-  }
-}
-
-__global__ void pad(const float* __restrict__ from, float* __restrict__ to, int rows, int columns,
-                    int padded_rows, int padded_columns) {
-  const size_t at = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
-  const size_t row = at / padded_columns, column = at % padded_columns;
-  if (row < padded_rows) to[at] = row < rows && column < columns ? from[row * columns + column] : 0;
-}
-
-// to[panel][term][row]
-__global__ void pack(const float* __restrict__ from, float* __restrict__ to, int m, int k,
-                     int depth) {
-  __shared__ float tile[32][TILE_M + 1];
-  const int across = (depth + 31) / 32, top = blockIdx.x / across * TILE_M,
-            start = blockIdx.x % across * 32;
-#pragma unroll
-  for (int i = 0; i < TILE_M; i += 8) {
-    const int row = top + i + threadIdx.y, p = start + threadIdx.x;
-    tile[threadIdx.x][i + threadIdx.y] = row < m && p < k ? from[size_t(row) * k + p] : 0;
-  }
-  __syncthreads();
-#pragma unroll
-  for (int i = 0; i < 32 * TILE_M; i += 256) {
-    const int at = i + threadIdx.y * 32 + threadIdx.x;
-    if (start + at / TILE_M < depth)
-      to[size_t(top) * depth + size_t(start) * TILE_M + at] = tile[at / TILE_M][at % TILE_M];
-  }
+  store(sums, out + size_t(top + row) * n + left + column, n, m - top - row, n - left - column);
 }

@@ -30,7 +30,7 @@ launches:
   - kernel: matrixMultiply
     grid: [ceil(n / tile), ceil(m / tile)]
     block: [tile, tile]
-    args: [a, b, c, m, k, k, n, m, n]
+    args: [a, b, out, m, k, k, n, m, n]
 """
 FLAWED_PRODUCTS = """
 import numpy as np
@@ -96,6 +96,13 @@ def test_kernels_take_odd_and_tiny_sizes(sweep, device):
     assert_ok(results, 3 * len(sizes))
 
 
+def test_tuned_takes_other_tiles(sweep, device):
+    tiles = ["tile_m=16,64", "tile_n=32,256", "tile_k=32,8", "thread_m=4,16", "stages=2,4"]
+    paired = "paired=[tile_m,tile_n,tile_k,thread_m,stages]"
+    size = ["m=131", "n=260", "k=75", f"device={device}", *QUICK]
+    assert_ok(sweep("workload=matmul", "variant=tuned", "thread_n=4", *tiles, paired, *size), 2)
+
+
 def test_streams_cut_the_rows_without_changing_the_answer(sweep, device):
     size = ["m=131", "n=37", "k=21", f"device={device}", *QUICK]
     results = sweep("workload=matmul", "variant=tuned", "streams=1,3", *size)
@@ -133,11 +140,19 @@ def test_a_case_is_judged_by_its_output_or_else_by_the_reference(sweep, write):
     assert float(results[2].checksum) == -0.5
 
 
+def test_tolerance_follows_the_size_of_a_cases_values(sweep, folder):
+    random = np.random.default_rng(0)
+    (folder / "case").mkdir()
+    for name in "ab":
+        np.save(folder / f"case/{name}.npy", random.normal(scale=1000, size=(64, 64)))
+    assert_ok(sweep("workload=matmul", "data=case", "device=cpu", *QUICK), 1)
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("input1.raw", "2 1\n1 2", "input0.raw has 3 columns, but input1.raw has 2 rows"),
-        ("output.raw", "1 2\n1 2", "output.raw is 1 × 2, but the product of the inputs is 2 × 1"),
+        ("input1.raw", "2 1\n1 2", "input1.raw: it has 2 rows, but input0.raw has 3 columns"),
+        ("output.raw", "1 2\n1 2", "output.raw: it is 1 × 2, but the product .* is 2 × 1"),
         ("input0.raw", "0 3", "input0.raw: a matrix needs at least one row"),
         ("input0.raw", "1000000 1000000\n1", "input0.raw: the header promises"),
     ],

@@ -7,4 +7,4 @@ launches:
   - kernel: matmul_tiled
     grid: [ceil(m / tile) * ceil(n / tile)]
     block: [tile, tile]
-    args: [a, b, c, m, n, k]
+    args: [a, b, out, m, n, k]

@@ -1,68 +1,65 @@
 description: Register tiling, fed by a pipeline of asynchronous copies
 
-tile_m: 128
-tile_n: 256
-tile_k: 16
-thread_m: 16
+tile_m: 128 # a block's outputs
+tile_n: 128
+tile_k: 16 # terms between two barriers
+thread_m: 8 # a thread's outputs
 thread_n: 8
-stages: 3
-unroll: 7
-order: 2
-packed: 0
+stages: 3 # tiles in shared memory
+unroll: 7 # pairs of terms in the inner loop's body
 late: 0
-vector: 2
+
+require:
+  - min(tile_m, tile_n, thread_m, thread_n, unroll) >= 1 and stages >= 2
+  - thread_m % 4 == 0 and thread_n % 4 == 0
+  - tile_m % (4 * thread_m) == 0 and tile_n % (8 * thread_n) == 0 # whole warps
+  - tile_k in (8, 16, 32, 64) and threads & (threads - 1) == 0 # equal shares of each copy
 
 derived:
-  height: tile_m * ceil(m / tile_m)
-  width: tile_n * ceil(n / tile_n)
+  tiles_down: ceil(m / tile_m)
+  tiles_across: ceil(n / tile_n)
+  width: tile_n * tiles_across
   depth: tile_k * ceil(k / tile_k)
+  ragged: width != n or depth != k
   threads: tile_m * tile_n // (thread_m * thread_n)
-  whole: height == m and width == n and depth == k
 
 arrays:
-  padded_a: {dtype: float32, shape: [1 if whole and not packed else height * depth], role: scratch}
-  padded_b: {dtype: float32, shape: [1 if whole else depth * width], role: scratch}
+  panels: {dtype: float32, shape: [tiles_down, depth, tile_m], role: scratch}
+  padded: {dtype: float32, shape: [depth * width if ragged else 1], role: scratch}
 
-source: matmul/tuned.cu
-defines:
-  TILE_M: tile_m
-  TILE_N: tile_n
-  TILE_K: tile_k
-  THREAD_M: thread_m
-  THREAD_N: thread_n
-  STAGES: stages
-  UNROLL: unroll
-  ORDER: order
-  PACKED: packed
-  LATE: late
-  VECTOR: vector
-  RESIDENT_BLOCKS: max(1, 32768 // (tile_m * tile_n))
 launches:
-  - kernel: pad
-    when: not whole and not packed
-    grid: [ceil(height * depth / 256)]
-    block: [256]
-    args: [a, padded_a, m, k, height, depth]
-  - kernel: pack
-    when: packed
-    grid: [height // tile_m * ceil(depth / 32)]
+  - kernel: transpose_panels
+    source: matmul/arrange.cu
+    defines: {TILE_M: tile_m}
+    grid: [tiles_down * ceil(depth / 32)]
     block: [32, 8]
-    args: [a, padded_a, m, k, depth]
+    args: [a, panels, m, k, depth]
   - kernel: pad
-    when: not whole
-    grid: [ceil(depth * width / 256)]
+    when: ragged
+    source: matmul/arrange.cu
+    defines: {TILE_M: tile_m}
+    grid: [ceil(depth * width / 4 / 256)]
     block: [256]
-    args: [b, padded_b, k, n, depth, width]
+    args: [b, padded, k, n, depth, width]
   - &product
     kernel: matmul_tuned
-    when: whole and not packed
-    grid: [height // tile_m * (width // tile_n)]
+    when: ragged
+    source: matmul/tuned.cu
+    defines:
+      TILE_M: tile_m
+      TILE_N: tile_n
+      TILE_K: tile_k
+      THREAD_M: thread_m
+      THREAD_N: thread_n
+      STAGES: stages
+      UNROLL: unroll
+      LATE: late
+      # Half of a multiprocessor's registers hold sums.
+      RESIDENT_BLOCKS: max(1, min(8, 32768 // (tile_m * tile_n)))
+    grid: [tiles_down * tiles_across]
     block: [threads]
-    shared_bytes: 4 * stages * tile_k * (tile_m + 4 + tile_n)
-    args: [a, b, c, m, n, depth]
+    shared_bytes: 4 * stages * tile_k * (tile_m + tile_n)
+    args: [panels, padded, out, m, n, depth]
   - <<: *product
-    when: whole and packed
-    args: [padded_a, b, c, m, n, depth]
-  - <<: *product
-    when: not whole
-    args: [padded_a, padded_b, c, m, n, depth]
+    when: not ragged
+    args: [panels, b, out, m, n, depth]
