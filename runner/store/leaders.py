@@ -38,4 +38,4 @@ def marked(database: Database, device_name: str, prefix: str) -> list[tuple[str,
         marks = database.rows(query.order_by(METRICS.c.run_id))
         ids = select(query.subquery().c.run_id)
         runs = {r.run_id: r for r in results_where(database, _RESULTS, _RESULTS.c.run_id.in_(ids))}
-    return [(name, runs[run_id]) for name, run_id in marks]
+    return [(mark.name, runs[mark.run_id]) for mark in marks]

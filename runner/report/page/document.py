@@ -63,22 +63,21 @@ def _sections(groups: Sequence[Group], sweep_id: int, store: Store) -> Iterator[
     largest = sorted(groups, key=lambda group: -len(group.timed))
     rooflines = Rooflines(groups, store)
     guide = "Each variant at its fastest, with its speed-up. Shorter is better."
-    yield _section("Variants", guide, variants.figures(groups), 2)
+    yield _section("Variants", guide, variants.figures(groups), 1)
     guide = "The large dots are the fastest run at each value, and the faint ones are other runs."
     yield _section("Parameters", guide, parameters.figures(largest), 12)
     guide = "The fastest median, in ms, for each pair of values. The best is framed; × has no time."
     yield _section("Heat maps", guide, heat_map.figures(largest), 6)
-    guide = "The fastest runs. A dot is a sample, the box their middle half, the line their median."
-    yield _section("Samples", guide, spread.figures(largest, store), 4)
     guide = (
-        "Each variant at its fastest, by the operations and bytes that its workload declares. "
-        "Under the slope the limit is memory; under a flat roof it is arithmetic."
+        "The fastest runs. Dots are samples (▸ if off the scale), and the box is their middle half."
     )
+    yield _section("Samples", guide, spread.figures(largest, store), 4)
+    guide = "Each variant at its fastest. Memory limits those under the slope; arithmetic the rest."
     yield _section("Roofline", guide, rooflines.figures(), 4, rooflines.notes())
     guide = "The median sample of each pipeline. A phase includes its wait for the GPU or a copy."
     yield _section("Streams", guide, timeline.figures(largest, store), 4)
     guide = "The fastest correct run of the same problem in each sweep of the store."
-    yield _section("History", guide, history.figures(largest, sweep_id, store), 8)
+    yield _section("History", guide, history.figures(largest, sweep_id, store), 6)
 
 
 def _section(

@@ -16,12 +16,13 @@ from runner.report.page.groups import Entry, Group
 from runner.report.page.words import milliseconds
 
 Item = TypeVar("Item")
-Row = Mapping[str, object]
+Row = Mapping[str, Any]
+Layers = alt.LayerChart | alt.FacetChart  # what `alt.layer` says that it returns
 
 INK, MUTED, RULE, QUIET = "#1d2733", "#5d6b7a", "#e3e8ee", "#a9b8c8"
 BLUE, GREEN, ORANGE = "#2a6fbb", "#12876f", "#e08a1e"
 PALETTE = (BLUE, ORANGE, GREEN, "#c8465a", "#8160b8", "#38a7c4", "#8c6239", "#d673b1", "#66727f")
-WIDE, NARROW = 900, 420
+WIDE, NARROW = 940, 440
 LOG_FROM = 8  # a linear axis over a wider ratio leaves the fast runs no room
 PNG_SCALE = 2
 
@@ -41,7 +42,6 @@ _LOOK = {
     | {"titleLimit": NARROW, "titlePadding": 8},
     "legend": _GUIDE | {"titleFontWeight": "normal", "symbolOpacity": 1},
     "text": {"color": INK, "fontSize": 11},
-    "range": {"category": list(PALETTE)},
 }
 
 
@@ -80,7 +80,9 @@ def tip_of(group: Group, entry: Entry) -> str:
 
 def time_axis(times: Sequence[float]) -> alt.Y:
     if max(times) < LOG_FROM * min(times):
-        return alt.Y("ms:Q", title="median ms", axis=alt.Axis(tickCount=5, format="~g"))
+        scale = alt.Scale(domain=[0, max(times) * 1.1], nice=False)
+        axis = alt.Axis(tickCount=5, format="~g")
+        return alt.Y("ms:Q", title="median ms", scale=scale, axis=axis)
     scale = alt.Scale(type="log", nice=False, domain=[min(times) / 1.3, max(times) * 1.3])
     ticks = log_ticks(min(times) / 1.3, max(times) * 1.3)
     axis = alt.Axis(values=ticks, format="~g")
@@ -93,9 +95,14 @@ def log_ticks(low: float, high: float) -> list[float]:
     return [tick for tick in ticks if low <= tick <= high]
 
 
-def colours(names: Sequence[str], legend: bool = True) -> alt.Color:
-    shown = alt.Legend(title=None, orient="bottom", columns=5) if legend else None
-    return alt.Color("series:N", scale=alt.Scale(domain=list(names)), legend=shown)
+def colours(names: Sequence[str], group: Group) -> alt.Color:
+    """A variant keeps its colour through the charts of its group, while there are enough."""
+    known = list(dict.fromkeys([*(entry.series for entry in group.entries), *names]))
+    order = known if len(known) <= len(PALETTE) else list(names)
+    chosen = {n: PALETTE[index % len(PALETTE)] for index, n in enumerate(order) if n in names}
+    scale = alt.Scale(domain=list(chosen), range=list(chosen.values()))
+    legend = alt.Legend(title=None, orient="bottom", columns=5)
+    return alt.Color("series:N", scale=scale, legend=legend if len(names) <= len(PALETTE) else None)
 
 
 def thinned(items: Sequence[Item], most: int) -> Sequence[Item]:

@@ -10,7 +10,7 @@ from typing import TypeVar
 from runner.records.result import Result
 from runner.report.columns import OWN_COLUMNS
 from runner.report.page.words import plain
-from runner.report.ranking import speedups
+from runner.report.ranking import Speedup, speedups
 from runner.report.text import text_of
 
 Item = TypeVar("Item")
@@ -64,12 +64,22 @@ class Group:
         return {variant: _varied(entries) for variant, entries in by_variant.items()}
 
     @cached_property
-    def speedups(self) -> dict[int, float]:
-        """By run. Empty unless there is something to compare with the baseline."""
+    def _speedups(self) -> dict[int, Speedup]:
         results = [entry.result for entry in self.entries if entry.ms < math.inf]
         baselines = {self.first.workload: self.baseline} if self.baseline else {}
-        found = speedups(results, baselines) if len(results) > 1 else {}
-        return {run_id: each.factor for run_id, each in found.items()}
+        return speedups(results, baselines) if len(results) > 1 else {}
+
+    def speedup(self, entry: Entry) -> float | None:
+        found = self._speedups.get(entry.result.run_id)
+        return found.factor if found else None
+
+    def reference(self, entry: Entry) -> str:
+        """What the entry's speed-up is over."""
+        if not (found := self._speedups.get(entry.result.run_id)):
+            return ""
+        return (
+            f"over {plain(found.over.variant) if found.of_baseline else f'run {found.over.run_id}'}"
+        )
 
     @property
     def title(self) -> str:
@@ -86,9 +96,14 @@ class Group:
         )
         return plain(", ".join(filter(None, parts)))
 
+    def choices(self, entry: Entry) -> dict[str, str]:
+        return {key: entry.values[key] for key in self.axes[entry.variant] if key in entry.values}
+
     def label(self, entry: Entry) -> str:
-        chosen = {key: entry.values[key] for key in self.axes[entry.variant] if key in entry.values}
-        return plain(f"{entry.series} {assignments(chosen)}".strip())
+        chosen = assignments(self.choices(entry))
+        if chosen and entry.series == self.first.workload:  # the title has said it
+            return plain(chosen)
+        return plain(f"{entry.series} {chosen}".strip())
 
 
 def groups_of(results: Sequence[Result], baselines: Mapping[str, str]) -> list[Group]:

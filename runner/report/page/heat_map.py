@@ -4,11 +4,12 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import altair as alt
 
 from runner.report.page import drawing
-from runner.report.page.drawing import INK, MUTED, NARROW, Figure, chart_of
+from runner.report.page.drawing import INK, MUTED, NARROW, ORANGE, Figure, chart_of
 from runner.report.page.groups import Entry, Group, grouped, in_order, leaders
 from runner.report.page.words import slug
 from runner.report.text import figures as digits
@@ -49,7 +50,7 @@ def _cells(group: Group, variant: str, pair: tuple[str, str]) -> dict[tuple[str,
 
 def _draw(
     group: Group, pair: tuple[str, str], cells: dict[tuple[str, str], Entry]
-) -> alt.LayerChart | alt.FacetChart:
+) -> drawing.Layers:
     xs, ys = (list(dict.fromkeys(cell[side] for cell in cells))[:MOST_VALUES] for side in (0, 1))
     shown = {(x, y): entry for (x, y), entry in cells.items() if x in xs and y in ys}
     best = next(iter(shown.values()))
@@ -59,7 +60,7 @@ def _draw(
     rows = [_row(group, cell, entry, domain, labelled) for cell, entry in shown.items()]
     angle = -40 if len(xs) * max(map(len, xs)) > 60 else 0
     side = partial(alt.Axis, ticks=False, domain=False, labelPadding=5, labelLimit=120)
-    place = {
+    place: dict[str, Any] = {
         "x": alt.X("x:O", title=pair[0], axis=side(labelAngle=angle)).scale(domain=in_order(xs)),
         "y": alt.Y("y:O", title=pair[1], axis=side()).scale(domain=in_order(ys)[::-1]),
         "description": "tip:N",
@@ -69,14 +70,14 @@ def _draw(
     timed = chart_of(row for row in rows if row["ms"]).encode(**place)
     others = chart_of(row for row in rows if not row["ms"]).encode(**place)
     texts = chart_of(row for row in rows if row["text"]).encode(**place)
-    title = drawing.title_of(group, best.variant)
+    title = drawing.title_of(group, "" if best.variant == group.first.workload else best.variant)
     if len(shown) < len(cells):
         title.subtitle = f"{title.subtitle}. Only the fastest values have room"
     return alt.layer(
         timed.mark_rect(stroke="white").encode(fill=alt.Fill("ms:Q", scale=scale, legend=legend)),
         others.mark_rect(stroke="white", fill="#eef1f4"),
         texts.mark_text().encode(text="text:N", color=alt.Color("ink:N", scale=None)),
-        chart_of(rows[:1]).encode(**place).mark_rect(filled=False, stroke=INK, strokeWidth=2),
+        chart_of(rows[:1]).encode(**place).mark_rect(filled=False, stroke=ORANGE, strokeWidth=3),
         title=title,
         width=NARROW - 50,
         height=min(300, 44 * len(ys)),

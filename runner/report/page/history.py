@@ -8,7 +8,7 @@ import altair as alt
 
 from runner.records.result import Result
 from runner.report.page import drawing
-from runner.report.page.drawing import BLUE, GREEN, NARROW, ORANGE, Figure, chart_of
+from runner.report.page.drawing import BLUE, GREEN, ORANGE, WIDE, Figure, chart_of
 from runner.report.page.groups import Group
 from runner.report.page.words import milliseconds, plain, slug
 from runner.store import Store
@@ -25,15 +25,15 @@ def figures(groups: Sequence[Group], sweep_id: int, store: Store) -> Iterator[Fi
             yield Figure(slug("history", group.title), partial(_draw, group, past, sweep_id))
 
 
-def _draw(group: Group, past: list[Result], sweep_id: int) -> alt.LayerChart | alt.FacetChart:
+def _draw(group: Group, past: list[Result], sweep_id: int) -> drawing.Layers:
     times = [result.median_ms or 0.0 for result in past]
     rows = [_row(result, sweep_id) for result in past][-MOST_SWEEPS:]
     records = list(itertools.accumulate(times, min))[-MOST_SWEEPS:]
     line = [
-        row | {"ms": ms, "series": "best so far"} for row, ms in zip(rows, records, strict=True)
+        {**row, "ms": ms, "series": "best so far"} for row, ms in zip(rows, records, strict=True)
     ]
     sweeps = [row["sweep"] for row in rows]
-    axis = alt.Axis(values=drawing.thinned(sweeps, 12), labelAngle=0)
+    axis = alt.Axis(values=drawing.thinned(sweeps, 20), labelAngle=0)
     first, last = past[-len(rows)].started_at[:10], past[-1].started_at[:10]
     days = first if first == last else f"{first} to {last}"
     colours = alt.Scale(domain=list(_SERIES), range=list(_SERIES.values()))
@@ -41,8 +41,8 @@ def _draw(group: Group, past: list[Result], sweep_id: int) -> alt.LayerChart | a
         chart_of(line).mark_line(interpolate="step-after", strokeWidth=2, aria=False),
         chart_of(rows).mark_circle(size=55, opacity=1).encode(description="tip:N"),
         title=drawing.title_of(group),
-        width=NARROW,
-        height=200,
+        width=WIDE,
+        height=170,
     ).encode(
         x=alt.X("sweep:O", title=plain(f"sweep ({days})"), axis=axis).scale(domain=sweeps),
         y=drawing.time_axis([*times[-MOST_SWEEPS:], *records]),
@@ -50,7 +50,7 @@ def _draw(group: Group, past: list[Result], sweep_id: int) -> alt.LayerChart | a
     )
 
 
-def _row(result: Result, sweep_id: int) -> dict[str, object]:
+def _row(result: Result, sweep_id: int) -> drawing.Row:
     run = f"run {result.run_id}: {result.variant}, {milliseconds(result.median_ms)}"
     return {
         "sweep": result.sweep_id,

@@ -40,6 +40,7 @@ class Fastest:
     label: str
     time: str
     speedup: str
+    reference: str
 
 
 @dataclass(frozen=True)
@@ -57,15 +58,16 @@ def fastest(groups: Sequence[Group]) -> list[Fastest]:
         if group.timed:
             entry = group.winner or group.timed[0]
             run_id, label = entry.result.run_id, group.label(entry)
-            (speedup,) = figures([group.speedups.get(run_id)], 2, "×", decimals=2)
-            found.append(Fastest(group, run_id, label, milliseconds(entry.ms), speedup))
+            (speedup,) = figures([group.speedup(entry)], 2, "×", decimals=2)
+            time, reference = milliseconds(entry.ms), group.reference(entry)
+            found.append(Fastest(group, run_id, label, time, speedup, reference))
     return found
 
 
 def runs_table(groups: Sequence[Group], metrics: Mapping[int, Mapping[str, float]]) -> RunsTable:
     rows = _with_room(groups)
     results = [entry.result for _, entry in rows]
-    factors = [group.speedups.get(entry.result.run_id) for group, entry in rows]
+    factors = [group.speedup(entry) for group, entry in rows]
     winners = [g.winner.result for g in groups if g.winner and len(g.timed) > 1]
     numbers, status = [group.number for group, _ in rows], columns.statuses(results)
     chosen = filled(

@@ -1,5 +1,6 @@
 """Time against each parameter that was swept."""
 
+import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -56,9 +57,7 @@ def _across_problems(groups: Sequence[Group]) -> Iterator[Figure]:
             yield Figure(slug("time", text, key), partial(_draw, points, key, title))
 
 
-def _draw(
-    points: list[_Point], key: str, title: alt.TitleParams
-) -> alt.LayerChart | alt.FacetChart:
+def _draw(points: list[_Point], key: str, title: alt.TitleParams) -> drawing.Layers:
     """`points` come fastest first."""
     values = list(dict.fromkeys(point.value for point in points))
     numbers = [number for value in values if (number := number_in(value)) is not None]
@@ -71,19 +70,19 @@ def _draw(
         title.subtitle = f"{title.subtitle}. Only the fastest have room"
     cells = list(grouped(shown, lambda point: (point.entry.series, point.value)).values())
     best = thinned([cell[0] for cell in cells], MOST_POINTS)
-    others = sorted((p for cell in cells for p in cell[1:]), key=lambda point: point.entry.ms)
+    others = [point for cell in cells for point in cell[1:]]
+    # Every nth run of a grid would form a pattern that the times do not have.
+    others = random.Random(0).sample(others, min(len(others), MOST_POINTS))
 
     def layer(chosen: Sequence[_Point]) -> alt.Chart:
         return chart_of(_row(point, continuous) for point in chosen).encode(
             x=_continuous(key, numbers) if continuous else _discrete(key, in_order(kept)),
             y=drawing.time_axis([point.entry.ms for point in shown]),
-            color=drawing.colours(sorted(names)),
+            color=drawing.colours(names, points[0].group),
         )
 
     layers = [
-        layer(thinned(others, MOST_POINTS))
-        .mark_circle(size=22, opacity=0.3)
-        .encode(description="tip:N"),
+        layer(others).mark_circle(size=22, opacity=0.3).encode(description="tip:N"),
         *([layer(best).mark_line(strokeWidth=2, aria=False)] if numeric else []),
         layer(best)
         .mark_circle(size=20 if continuous else 60, opacity=1)

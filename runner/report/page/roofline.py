@@ -9,7 +9,7 @@ import altair as alt
 
 from runner.records.result import Result
 from runner.report.page import drawing
-from runner.report.page.drawing import INK, MUTED, PALETTE, WIDE, Figure, chart_of
+from runner.report.page.drawing import INK, MUTED, WIDE, Figure, chart_of
 from runner.report.page.groups import Entry, Group, grouped, leaders, method_of
 from runner.report.page.words import plain, slug
 from runner.report.text import figures as digits
@@ -21,6 +21,7 @@ MEMORY = "memory"  # its rate is in GB/s, and all the others' in GFLOP/s
 MEASURE = "python -m runner experiment=ceilings"
 MOST_POINTS = 300
 MOST_ROOFS = 6
+MOST_LABELS = 24
 _HEIGHT = 380
 
 
@@ -81,9 +82,7 @@ def _ceilings(marked: Sequence[tuple[str, Result]]) -> dict[str, _Ceiling]:
     return found if MEMORY in found and len(found) > 1 else {}
 
 
-def _draw(
-    points: list[_Point], ceilings: Mapping[str, _Ceiling]
-) -> alt.LayerChart | alt.FacetChart:
+def _draw(points: list[_Point], ceilings: Mapping[str, _Ceiling]) -> drawing.Layers:
     points = sorted(points, key=lambda point: -point.gflops)[:MOST_POINTS]
     bandwidth = ceilings[MEMORY].rate
     roofs = dict([(n, c.rate) for n, c in ceilings.items() if n != MEMORY][:MOST_ROOFS])
@@ -91,10 +90,6 @@ def _draw(
     left, right = min(across) / 4, max(across) * 6
     rates = [*(point.gflops for point in points), *roofs.values(), left * bandwidth]
     bottom, top = min(rates) / 1.5, max(rates) * 1.8
-    place = {
-        "x": _log(alt.X, "x:Q", "operations for each byte moved", left, right),
-        "y": _log(alt.Y, "y:Q", "GFLOP/s", bottom, top),
-    }
     lines = [
         {"roof": name, "x": x, "y": min(rate, x * bandwidth)}
         for name, rate in roofs.items()
@@ -122,14 +117,24 @@ def _draw(
         title=alt.TitleParams(points[0].group.method, subtitle=f"Ceilings from runs {runs}"),
         width=width,
         height=_HEIGHT,
-    ).encode(**place)
+    ).encode(
+        x=alt.X(
+            "x:Q",
+            axis=_axis("operations for each byte moved", left, right),
+            scale=_log(left, right),
+        ),
+        y=alt.Y("y:Q", axis=_axis("GFLOP/s", bottom, top), scale=_log(bottom, top)),
+    )
 
 
 def _marks(points: list[_Point]) -> list[alt.Chart]:
-    """A colour for each variant of one workload, or else for each workload."""
+    """A colour for each variant of one workload, or else for each workload. Fastest first."""
     several = len({point.entry.result.workload for point in points}) > 1
+    problems = len({point.group.title for point in points})
     rows = [
         {
+            "group": point.group.number,
+            "text": point.group.title if problems > 1 else point.entry.series,
             "x": point.intensity,
             "y": point.gflops,
             "series": plain(point.entry.result.workload) if several else point.entry.series,
@@ -138,23 +143,27 @@ def _marks(points: list[_Point]) -> list[alt.Chart]:
         }
         for point in points
     ]
-    by_series = grouped(rows, lambda row: str(row["series"]))
-    colour = drawing.colours(sorted(by_series), legend=len(by_series) <= len(PALETTE))
+    names = list(dict.fromkeys(str(row["series"]) for row in rows))
+    colour = drawing.colours(names, points[0].group)
+    stems = chart_of(rows).mark_line(opacity=0.3, strokeWidth=1, aria=False)
     dots = chart_of(rows).mark_circle(size=80, opacity=0.9, stroke="white", strokeWidth=1)
-    labels = chart_of(alike[0] for alike in by_series.values())
-    named = labels.mark_text(align="left", dx=8, color=MUTED, limit=140, aria=False)
+    firsts = [alike[0] for alike in grouped(rows, lambda row: row["text"]).values()]
+    labels = chart_of(firsts if 1 < len(firsts) <= MOST_LABELS else [])
     return [
+        stems.encode(color=colour, detail="group:N"),
         dots.encode(color=colour, description="tip:N"),
-        *([named.encode(text="series:N")] if several or len(by_series) > len(PALETTE) else []),
+        labels.mark_text(align="left", dx=8, color=MUTED, limit=160, aria=False).encode(
+            text="text:N"
+        ),
     ]
 
 
-def _log(
-    channel: type[alt.X] | type[alt.Y], field: str, title: str, low: float, high: float
-) -> alt.X | alt.Y:
-    scale = alt.Scale(type="log", domain=[low, high], nice=False)
-    axis = alt.Axis(values=drawing.log_ticks(low, high), format=",~g")
-    return channel(field, title=title, scale=scale, axis=axis)
+def _log(low: float, high: float) -> alt.Scale:
+    return alt.Scale(type="log", domain=[low, high], nice=False)
+
+
+def _axis(title: str, low: float, high: float) -> alt.Axis:
+    return alt.Axis(title=title, values=drawing.log_ticks(low, high), format=",~g")
 
 
 def _rate(value: float) -> str:

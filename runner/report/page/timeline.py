@@ -64,7 +64,7 @@ def _panel(group: Group, entry: Entry, bars: list[drawing.Row], longest_ms: floa
     lanes = len({bar["stream"] for bar in bars})
     phases = alt.Scale(domain=list(_PHASES), range=list(_PHASES.values()))
     streams = alt.Axis(ticks=False, domain=False, labelPadding=6, labelOverlap=True)
-    return (
+    panel: alt.Chart = (
         chart_of(bars)
         .mark_bar(stroke="white", strokeWidth=0.5 if len(bars) < 100 * lanes else 0)
         .encode(
@@ -80,3 +80,4 @@ def _panel(group: Group, entry: Entry, bars: list[drawing.Row], longest_ms: floa
             height=min(24 * lanes, 256),
         )
     )
+    return panel

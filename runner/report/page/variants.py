@@ -5,12 +5,12 @@ from functools import partial
 
 import altair as alt
 
-from runner.report.page.drawing import GREEN, QUIET, Figure, chart_of, tip_of, title_of
+from runner.report.page.drawing import GREEN, QUIET, Figure, Layers, chart_of, tip_of, title_of
 from runner.report.page.groups import Entry, Group, grouped, leaders
 from runner.report.page.words import milliseconds
 
 MOST_BARS = 20
-MOST_PANELS = 36  # in one figure
+MOST_PANELS = 48  # in one figure
 _BAR_PIXELS = 20
 _HEADING_BARS = 3  # a panel's title is about as high as so many bars
 _LABEL_PIXELS = 105
@@ -31,8 +31,8 @@ def _bars(group: Group) -> list[Entry]:
 
 def _draw(groups: Sequence[Group]) -> alt.HConcatChart:
     count = min(len(groups), 2 if len(groups) <= 4 else 3)
-    width = {1: 640, 2: 380, 3: 250}[count]
-    # Only the precision differs among these, and a lone bar on a scale of its own says nothing.
+    width = {1: 900, 2: 420, 3: 270}[count]
+    # Precisions of one problem share a scale: a lone bar on a scale of its own says nothing.
     alike = grouped(groups, lambda g: (g.first.problem_hash, g.first.device_name, g.first.timed))
     longest = {
         group.number: max(_bars(other)[0].ms for other in others)
@@ -54,7 +54,7 @@ def _columns(groups: Sequence[Group], count: int) -> list[list[Group]]:
     return [[groups[index] for index in column] for column in columns.values()]
 
 
-def _panel(group: Group, width: int, longest_ms: float) -> alt.LayerChart | alt.FacetChart:
+def _panel(group: Group, width: int, longest_ms: float) -> Layers:
     bars = _bars(group)
     rows = [
         {
@@ -83,5 +83,5 @@ def _panel(group: Group, width: int, longest_ms: float) -> alt.LayerChart | alt.
 
 
 def _text(group: Group, entry: Entry) -> str:
-    factor = group.speedups.get(entry.result.run_id)
+    factor = group.speedup(entry)
     return milliseconds(entry.ms) + (f" · {factor:.2f}×" if factor else "")
