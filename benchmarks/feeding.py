@@ -102,9 +102,8 @@ def dask_workers(count: int) -> Iterator[list[str]]:
         n_workers=count,
         threads_per_worker=1,
         dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
+        worker_dashboard_address=None,
         scheduler_kwargs={"dashboard": False},
-        dashboard=False,
     )
     with cluster:
         with Client(cluster.scheduler_address) as client:

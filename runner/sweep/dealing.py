@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from runner.records.device import DeviceInfo
+from runner.records.job import Job
 from runner.records.run import Run
 from runner.records.settings import DeviceKind
 from runner.sweep.messages import Answer, Reply, Task
@@ -113,6 +114,10 @@ class Dealer:
 
     def wants(self, model: str) -> bool:
         return model in self._lanes
+
+    def device_names(self, job: Job, cpus: Iterable[str]) -> list[str]:
+        kind = self._kinds[job.settings.device]
+        return sorted(set(cpus)) if kind == "cpu" else self._models[kind]
 
     def join(self, slot: Slot) -> None:
         self._lanes[slot.model].slots.append(slot)

@@ -1,10 +1,11 @@
 """Where jobs run: on a cluster, or on this machine with one worker for each device."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Protocol
 
 from runner.devices.choice import choose
+from runner.records.job import Job
 from runner.records.settings import DeviceKind
 from runner.records.space import Plan
 from runner.sweep.crew import Crew
@@ -24,10 +25,13 @@ class Pool(Protocol):
     def repeats(self) -> bool:
         """Whether a task may get a reply from each of several models of GPU."""
 
+    def device_names(self, job: Job) -> list[str]:
+        """Those of the devices that would run it."""
+
     def submit(self, task: Task) -> None: ...
 
     def wait(self) -> list[Reply]:
-        """Blocks until at least one task has ended."""
+        """Blocks until at least one task has ended, or the capacity has grown."""
 
     def close(self) -> None: ...
 
@@ -66,6 +70,15 @@ class LocalPool:
         if self._dealer.wants(model):
             self._slots[seat] = Slot(model, seat.depth, partial(self._crew.submit, seat))
             self._dealer.join(self._slots[seat])
+
+    def device_names(self, job: Job) -> list[str]:
+        return self._dealer.device_names(job, [self._cpu_name])
+
+    @cached_property
+    def _cpu_name(self) -> str:
+        from runner.devices.cpu.info import cpu_info
+
+        return cpu_info().name
 
     def submit(self, task: Task) -> None:
         self._dealer.submit(task)

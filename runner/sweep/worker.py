@@ -21,6 +21,7 @@ from runner.records.run import Run
 from runner.sweep.messages import Crashed, Doing, Message, Ready, Reply, Setup, Task
 from runner.sweep.output import Output
 
+SERVER = "runner.sweep.serve"  # the module that a worker process runs
 HOST_LIMIT_S = 900.0  # for inputs, references and imports, unless timeout= allows more
 
 
@@ -36,7 +37,7 @@ class WorkerProcess:
                 [
                     sys.executable,
                     "-uPm",
-                    "runner.sweep.serve",
+                    SERVER,
                     str(theirs.fileno()),
                     self._scratch.name,
                 ],

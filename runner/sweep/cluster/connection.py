@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from runner.records.cluster import Scheduler, Slurm
@@ -12,8 +13,14 @@ from runner.records.errors import RefusedError
 CONNECTING_S = 3  # Dask tries again and again for this long, even at a closed port
 
 
+@dataclass(frozen=True)
+class Connection:
+    client: Any
+    refuse_if_hopeless: Callable[[], None]  # to be called while waiting for a worker
+
+
 @contextmanager
-def connected(cluster: Scheduler | Slurm, remark: Callable[[str], None]) -> Iterator[Any]:
+def connected(cluster: Scheduler | Slurm, remark: Callable[[str], None]) -> Iterator[Connection]:
     with ExitStack() as stack:
         try:
             from distributed import Security
@@ -23,9 +30,9 @@ def connected(cluster: Scheduler | Slurm, remark: Callable[[str], None]) -> Iter
                 from runner.sweep.cluster.slurm import submitted
 
                 jobs = stack.enter_context(submitted(cluster, remark))
-                address, security = jobs.scheduler_address, jobs.security
+                address, security, check = jobs.address, jobs.security, jobs.refuse_if_ended
             else:
-                address, security = cluster.address, Security()
+                address, security, check = cluster.address, Security(), lambda: None
         except ImportError as error:
             raise RefusedError(
                 f"cluster= needs Dask ({error}). "
@@ -33,7 +40,7 @@ def connected(cluster: Scheduler | Slurm, remark: Callable[[str], None]) -> Iter
             ) from None
         client = _client(address, security, remark)
         stack.callback(client.close)
-        yield client
+        yield Connection(client, check)
 
 
 def _client(address: str, security: Any, remark: Callable[[str], None]) -> Any:
@@ -64,7 +71,8 @@ def _client(address: str, security: Any, remark: Callable[[str], None]) -> Any:
 @contextmanager
 def _quiet() -> Iterator[None]:
     """Dask logs a traceback for each loss, of which the sweep tells in its own words."""
-    loggers = [logging.getLogger(name) for name in ("distributed", "tornado")]
+    names = ("distributed", "distributed.client", "tornado", "tornado.application")
+    loggers = [logging.getLogger(name) for name in names]
     levels = [logger.level for logger in loggers]
     for logger in loggers:
         logger.setLevel(logging.CRITICAL)

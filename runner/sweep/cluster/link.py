@@ -4,15 +4,13 @@ import asyncio
 import contextlib
 import pkgutil
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from msgspec import Struct
-from msgspec.structs import astuple
-
 from runner.records.errors import RefusedError
-from runner.records.files import FileRef, Files
+from runner.records.files import Files
+from runner.records.recipe import data_files
 from runner.sweep.cluster import agent
 from runner.sweep.cluster.agent import News, Offer
 from runner.sweep.cluster.edition import EDITION
@@ -60,34 +58,37 @@ class Link:
     async def serve(self, with_gpus: bool) -> bool:
         """Until the worker is lost, or turns out to be unfit. Returns whether it was fit."""
         try:
-            if reason := await self._difference():
-                self._tell(self, Unfit(reason))
+            self._tell(self, first := await self._open(with_gpus))
+            if isinstance(first, Unfit):
                 return False
-            offer = await self._call(agent.runner_offer, with_gpus)
-            await self._call(agent.runner_open, self._key, self._files.contents, self._unsent)
-            self._tell(self, offer)
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._send())
                 group.create_task(self._receive())
         except Exception as error:
             cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
             self._tell(self, cause if isinstance(cause, RefusedError) else Lost(_why(cause)))
-            await self.close()
+            if not _is_gone(cause):
+                await self.close()
         return True
+
+    async def _open(self, with_gpus: bool) -> Offer | Unfit:
+        try:
+            # Asked through the standard library alone, which every worker has.
+            theirs = await self._call(pkgutil.resolve_name, "runner.sweep.cluster.edition:EDITION")
+            if theirs != EDITION:
+                codes = f"its code is {theirs}, and ours {EDITION}"
+                return Unfit(f"has another version of the runner ({codes})")
+            offer: Offer = await self._call(agent.runner_offer, with_gpus)
+            await self._call(agent.runner_open, self._key, self._files.contents, self._unsent)
+        except Exception as error:
+            if _is_gone(error):
+                raise
+            return Unfit(f"cannot start this version of the runner ({_why(error)})")
+        return offer
 
     async def close(self) -> None:
         with contextlib.suppress(Exception):  # then its lease runs out
             await asyncio.wait_for(self._call(agent.runner_close, self._key), _CLOSING_S)
-
-    async def _difference(self) -> str | None:
-        """Asks through the standard library alone, which every worker has."""
-        try:
-            theirs = await self._call(pkgutil.resolve_name, "runner.sweep.cluster.edition:EDITION")
-        except (ImportError, AttributeError) as error:
-            return f"cannot import this version of the runner ({error})"
-        if theirs != EDITION:
-            return f"has another version of the runner (its code is {theirs}, ours {EDITION})"
-        return None
 
     async def _send(self) -> None:
         while True:
@@ -102,7 +103,7 @@ class Link:
         if not self._unsent or id(task.job.recipe) in self._recipes:
             return
         self._recipes.add(id(task.job.recipe))
-        for file in _files_in(task.job.recipe):
+        for file in data_files(task.job.recipe):
             if file.hash in self._unsent:
                 self._unsent.remove(file.hash)
                 content = await asyncio.to_thread(self._files.read, file)
@@ -119,19 +120,12 @@ class Link:
         return (await asyncio.wait_for(call, SILENCE_S))[self.address]
 
 
-def _files_in(value: object) -> Iterator[FileRef]:
-    if isinstance(value, FileRef):
-        yield value
-    elif isinstance(value, Struct | dict):
-        yield from _files_in(astuple(value) if isinstance(value, Struct) else [*value.values()])
-    elif isinstance(value, tuple | list):
-        for item in value:
-            yield from _files_in(item)
+def _is_gone(error: BaseException) -> bool:
+    """Dask's errors of connection have no number, unlike those of a full disk."""
+    return isinstance(error, OSError) and error.errno is None
 
 
 def _why(error: BaseException) -> str:
     if isinstance(error, TimeoutError):
         return f"it was silent for {SILENCE_S:g} s"
-    if isinstance(error, OSError) and error.errno is None:  # as Dask raises them
-        return "its connection closed"
-    return f"{type(error).__name__}: {error}"
+    return "its connection closed" if _is_gone(error) else f"{type(error).__name__}: {error}"

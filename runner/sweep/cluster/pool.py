@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from runner.records.cluster import Scheduler, Slurm
 from runner.records.device import DeviceInfo
 from runner.records.errors import RefusedError
+from runner.records.job import Job
 from runner.records.settings import DeviceKind
 from runner.records.space import Plan
 from runner.report.text import counted
@@ -43,8 +44,8 @@ class ClusterPool:
         self._unserved_since = math.inf
         wanted = {str(value) for value in plan.space.values_of("device", "auto")}
         with contextlib.ExitStack() as stack:
-            client = stack.enter_context(connected(cluster, remark))
-            self._roster = Roster(client, plan.files, with_gpus=wanted != {"cpu"})
+            self._connection = stack.enter_context(connected(cluster, remark))
+            self._roster = Roster(self._connection.client, plan.files, with_gpus=wanted != {"cpu"})
             stack.callback(self._roster.close)
             self._gather(self._roster.start())
             self._dealer = self._dealer_for(wanted)
@@ -55,10 +56,12 @@ class ClusterPool:
         """Hears from all the workers that there are, or else waits for the first."""
         if not expected:
             self._remark(f"cluster: waiting up to {self._patience_s:,.0f} s for a worker")
-        deadline, heard = time.monotonic() + self._patience_s, set()
+        deadline, heard = time.monotonic() + self._patience_s, set[Link | None]()
         while len(heard) < expected or not self._members:
-            if len(heard) >= expected and time.monotonic() > deadline:
-                raise RefusedError(f"cluster: no worker came within {self._patience_s:g} s")
+            if len(heard) >= expected:
+                self._connection.refuse_if_hopeless()
+                if time.monotonic() > deadline:
+                    raise RefusedError(f"cluster: no worker came within {self._patience_s:g} s")
             for link, event in self._events():
                 heard.add(link)
                 if isinstance(event, RefusedError):
@@ -130,13 +133,17 @@ class ClusterPool:
     def repeats(self) -> bool:
         return self._dealer.repeats
 
+    def device_names(self, job: Job) -> list[str]:
+        return self._dealer.device_names(job, (m.offer.cpu.name for m in self._members.values()))
+
     def submit(self, task: Task) -> None:
         self._dealer.submit(task)
 
     def wait(self) -> list[Reply]:
         replies: list[Reply] = []
+        capacity = self.capacity
         self._deal()
-        while not replies:
+        while not replies and self.capacity <= capacity:  # a newcomer needs tasks
             self._mind_patience()
             for link, event in self._events():
                 if isinstance(event, RefusedError):
@@ -190,6 +197,7 @@ class ClusterPool:
         if self._unserved_since > now:
             self._unserved_since = now
             self._remark(f"cluster: no {worker} is left; waiting up to {self._patience_s:,.0f} s")
+        self._connection.refuse_if_hopeless()
         if now - self._unserved_since > self._patience_s:
             raise RefusedError(
                 f"cluster: no {worker} came within {self._patience_s:g} s. "

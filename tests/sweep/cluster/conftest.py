@@ -26,7 +26,7 @@ sys.addaudithook(guard)
 def loopback_only(tmp_path, folder, monkeypatch):
     """Holds for every process that the test starts."""
     pytest.importorskip("distributed")
-    (site := tmp_path / "site").mkdir()
+    (site := tmp_path / "guard").mkdir(exist_ok=True)
     (site / "sitecustomize.py").write_text(GUARD)
     monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
     yield
