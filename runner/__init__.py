@@ -1,1 +1,41 @@
-"""Checked, timed and remembered sweeps over CUDA kernels."""
+"""Checked, timed and remembered sweeps over CUDA kernels.
+
+results = runner.sweep(["variant=tiled", "tile=16,32"])
+winners = runner.best("conv2d")
+"""
+
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from runner import sweep
+from runner.records.errors import RefusedError
+
+if TYPE_CHECKING:
+    from runner.scripting import Results, best
+
+__all__ = ["RefusedError", "Results", "best", "sweep"]
+
+
+class _CallablePackage(ModuleType):
+    """`runner.sweep` is a package too. A function in its place would break imports from that."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> "Results":
+        from runner import scripting
+
+        return scripting.sweep(*args, **kwargs)
+
+
+sweep.__class__ = _CallablePackage
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from runner import scripting
+
+        return getattr(scripting, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

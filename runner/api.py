@@ -1,11 +1,16 @@
 """What the command line and Python callers share. Each function imports its own layers."""
 
-from collections.abc import Callable, Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from runner.records.comparison import DEFAULT_THRESHOLD, Comparison
 from runner.records.device import DeviceInfo
+from runner.records.errors import RefusedError
+from runner.records.expressions import Scalar
+from runner.records.files import code_has_changed
 from runner.records.result import Result, Summary
 from runner.records.space import Plan, Point
 from runner.sweep.listener import Listener
@@ -45,17 +50,101 @@ def _choose(work: _Work, remark: Callable[[str], None]) -> "tuple[Strategy, Pool
 
 
 def run_sweep(request: "Request", db: str | None, command: str, listener: Listener) -> Summary:
-    """Whatever is refused is refused before the store is opened."""
     from runner.plan import plan
+
+    return _run_new(_Work(plan(request), db), command, listener)
+
+
+def _run_new(
+    work: _Work, command: str, listener: Listener, replay_of: int | None = None
+) -> Summary:
+    """Whatever is refused is refused before the store is opened."""
     from runner.store import open_store
     from runner.sweep.loop import Sweep
     from runner.sweep.provenance import provenance
 
-    planned = plan(request)
-    strategy, pool = _choose(_Work(planned, db), listener.remark)
-    with closing(pool), open_store(db, create=True, remark=listener.remark) as store:
-        sweep_id = store.begin_sweep(planned, provenance(command))
-        return Sweep(sweep_id, planned.space, store, listener).run(strategy, pool)
+    strategy, pool = _choose(work, listener.remark)
+    with closing(pool), open_store(work.db, create=True, remark=listener.remark) as store:
+        sweep_id = store.begin_sweep(work.plan, provenance(command), replay_of)
+        with store.claim(sweep_id):
+            return Sweep(sweep_id, work.plan.space, store, listener).run(strategy, pool)
+
+
+def replay(
+    sweep: str, db: str | None, command: str, listener: Listener, trust: bool = False
+) -> tuple[Summary, Comparison]:
+    from runner.report import comparing
+    from runner.store import open_store
+    from runner.sweep.stored_plans import for_replay, trusted_plan, with_data_found
+
+    with open_store(db, create=False, remark=listener.remark) as store:
+        original = store.sweep_id(sweep)
+        planned = for_replay(trusted_plan(store, original, trust))
+        if not (points := list(store.points_of(original))):
+            raise RefusedError(f"sweep {original} has no runs to replay. 'resume' makes them")
+        work = _Work(with_data_found(planned, points), db, points=points)
+        summary = _run_new(work, command, listener, replay_of=original)
+        return summary, comparing.compare(store, original, summary.sweep_id, DEFAULT_THRESHOLD)
+
+
+def resume(sweep: str, db: str | None, listener: Listener, trust: bool = False) -> Summary:
+    from runner.store import open_store
+    from runner.sweep.loop import Sweep
+    from runner.sweep.stored_plans import mind_the_device, trusted_plan, with_data_found
+
+    with open_store(db, create=False, remark=listener.remark) as store:
+        sweep_id = store.sweep_id(sweep)
+        planned = trusted_plan(store, sweep_id, trust)
+        resumed = Sweep(sweep_id, planned.space, store, listener)
+        # What is missing is known only once no other process can add to it.
+        with store.claim(sweep_id):
+            if store.sweep(sweep_id).finished_at:
+                listener.remark(f"sweep {sweep_id} has finished, so nothing is missing")
+                return resumed.summary()
+            made, original = store.made_by(sweep_id), store.original_of(sweep_id)
+            points = list(store.points_of(original)) if original else None
+            work = _Work(with_data_found(planned, points), db, made, points)
+            strategy, pool = _choose(work, listener.remark)
+            with closing(pool):
+                mind_the_device(planned.space, made, pool, listener.remark)
+                return resumed.run(strategy, pool)
+
+
+def compare(
+    before: str, after: str, db: str | None, threshold: float, remark: Callable[[str], None]
+) -> Comparison:
+    from runner.report import comparing
+    from runner.store import open_store
+
+    with open_store(db, create=False, remark=remark) as store:
+        ids = store.sweep_id(before), store.sweep_id(after)
+        if ids[0] == ids[1]:
+            raise RefusedError(
+                f"'{before}' and '{after}' are both sweep {ids[0]}. A name stands for the latest "
+                "sweep that has it: give an earlier one by its id"
+            )
+        comparison = comparing.compare(store, *ids, threshold)
+    if not comparison.pairs:
+        raise RefusedError(
+            f"sweeps {ids[0]} and {ids[1]} have no configuration in common. Runs compare when "
+            "their problem, variant and parameters are the same"
+        )
+    return comparison
+
+
+def best(
+    workload: str | None, where: Mapping[str, Scalar], db: str | None, remark: Callable[[str], None]
+) -> tuple[list[Result], dict[int, list[str]]]:
+    """The winners, and by run the paths of the sources that have changed or are gone."""
+    from runner.store import open_store
+
+    has_changed, stale = functools.cache(code_has_changed), {}
+    with open_store(db, create=False, remark=remark) as store:
+        results = store.best(workload, where)
+        for run_id, files in store.code_locations([result.run_id for result in results]).items():
+            if paths := sorted(path for path, digest in files.items() if has_changed(path, digest)):
+                stale[run_id] = paths
+    return results, stale
 
 
 def dry_run(request: "Request", listener: Listener) -> Iterator["Job"]:

@@ -1,24 +1,61 @@
 """`best`: the fastest correct run of each problem on each device."""
 
-from argparse import ArgumentParser, Namespace
+import json
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
 
 from msgspec.structs import astuple
 
-from runner.cli.commands import OK
+from runner import api
+from runner.cli.commands import OK, PROGRAM
 from runner.cli.output import emit, say
-from runner.report.history import RESULT_COLUMNS, best_table
-from runner.store import open_store
+from runner.records.errors import RefusedError
+from runner.records.expressions import Scalar
+from runner.report.header import c_header
+from runner.report.history import RESULT_COLUMNS, best_table, describe_stale
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--workload", metavar="NAME", help="only this workload")
+    add = parser.add_argument
+    add("where", nargs="*", metavar="KEY=VALUE", type=_condition, help="only among such runs")
+    add("--workload", metavar="NAME", help="only this workload")
+    add("--header", metavar="FILE", type=Path, help="also write the winners as a C header")
+    parser.epilog = f"example:\n  {PROGRAM} best --workload conv2d variant=tiled --header tuned.h"
+
+
+def _condition(text: str) -> tuple[str, Scalar]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"'{text}' has no '='. For a workload, write --workload {text}")
+    try:
+        parsed = json.loads(value)
+    except ValueError:
+        return key, value
+    return key, value if isinstance(parsed, list | dict) else parsed
 
 
 def run(arguments: Namespace) -> int:
-    with open_store(arguments.db, create=False, remark=say) as store:
-        results = store.best(workload=arguments.workload)
-    rows = map(astuple, results)
-    emit(arguments.format, RESULT_COLUMNS, rows, lambda screen: best_table(results, screen))
-    if not results:
-        say(f"no run{f' of {arguments.workload!r}' if arguments.workload else ''} is ok yet")
+    where = dict(arguments.where)
+    workload = str(where.pop("workload")) if "workload" in where else arguments.workload
+    results, stale = api.best(workload, where, arguments.db, say)
+    nothing = f"no {'such ' * bool(where)}run{f' of {workload!r}' if workload else ''} is ok yet"
+    if arguments.header:
+        if not results:
+            raise RefusedError(f"{nothing}, so no header was written")
+        _write(arguments.header.expanduser(), c_header(results, stale))
+    emit(
+        arguments.format,
+        (*RESULT_COLUMNS, "source_changed"),
+        ((*astuple(result), result.run_id in stale) for result in results),
+        lambda screen: best_table(results, screen, stale),
+    )
+    for remark in describe_stale(stale) if results else [nothing]:
+        say(remark)
     return OK
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, encoding="ascii")
+    except OSError as error:
+        raise RefusedError(f"cannot write {path}: {error.strerror}") from None

@@ -101,8 +101,13 @@ def run(arguments: Namespace) -> int:
 def conclude(summary: Summary, form: str) -> int:
     """Prints a sweep's results, and returns its exit status."""
     emit(form, SWEEP_COLUMNS, sweep_rows(summary), lambda screen: sweep_table(summary, screen))
+    return exit_status(summary)
+
+
+def exit_status(summary: Summary) -> int:
     if summary.interrupted:
         say(f"interrupted: sweep {summary.sweep_id} keeps {counted(len(summary.results), 'run')}")
+        say(f"'{PROGRAM} resume {summary.sweep_id}' runs the rest")
         return INTERRUPTED
     statuses = {result.status for result in summary.results}
     return FAILED if statuses & FAILURES or statuses <= {"skipped"} else OK

@@ -1,6 +1,5 @@
 """Collects the files that a sweep names: code with its content, data by its hash."""
 
-import codecs
 import hashlib
 import itertools
 import os
@@ -8,7 +7,7 @@ import re
 from pathlib import Path
 
 from runner.plan.nodes import Node, absolute, written_path
-from runner.records.files import HASH_DIGITS, FileRef, Files, content_hash
+from runner.records.files import HASH_DIGITS, FileRef, Files, as_code, content_hash
 from runner.records.recipe import Source
 
 MAX_CODE_BYTES = 16 << 20
@@ -25,7 +24,6 @@ class Bundle:
         self._sources: dict[tuple[Path, tuple[Path, ...]], Source] = {}
 
     def read(self, path: Path, place: Node) -> bytes:
-        """Code is the same code, with the same hash, when it was saved on Windows."""
         if path not in self._code:
             try:
                 with path.open("rb") as file:
@@ -34,7 +32,7 @@ class Bundle:
                 raise place.refusal(f"cannot read {path}: {error.strerror}") from None
             if len(content) > MAX_CODE_BYTES:
                 raise place.refusal(f"{path} is over {MAX_CODE_BYTES:,} bytes, the limit for code")
-            self._code[path] = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+            self._code[path] = as_code(content)
         return self._code[path]
 
     def code(self, path: Path, root: Path, place: Node) -> FileRef:

@@ -10,16 +10,12 @@ METHOD_KEYS = STEP_KEYS | {
 }
 RECIPE_KEYS = METHOD_KEYS | {"data", "load", "reference", "check", "metrics", "flops", "bytes"}
 OPTION_KEYS = frozenset(Options.__struct_encode_fields__)
-UNAVAILABLE_KEYS = (
-    frozenset({"reuse", "search", "budget", "objective", "gpus", "cluster"}) - OPTION_KEYS
-)
 FILE_KEYS = frozenset({"variants", "presets", "description", "defaults", "hydra"})
 RESERVED_KEYS = (
     GROUP_KEYS
     | RECIPE_KEYS
     | SETTING_KEYS
     | OPTION_KEYS
-    | UNAVAILABLE_KEYS
     | FILE_KEYS
     | {"preset", "paired", "timing"}
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from runner.plan.keys import MERGED_KEYS, RESERVED_KEYS, UNAVAILABLE_KEYS
+from runner.plan.keys import MERGED_KEYS, RESERVED_KEYS
 from runner.plan.nodes import Node
 from runner.records.errors import nearest
 from runner.records.settings import SETTING_KEYS
@@ -39,13 +39,11 @@ class Layer:
 
 
 def _check_entry(key: str, node: Node) -> None:
-    if key in UNAVAILABLE_KEYS:
-        raise node.refusal("this key is reserved, and this version does nothing with it")
     if key in RESERVED_KEYS:
         return
     if key.isidentifier() and (node.is_choice or not isinstance(node.value, list | dict)):
         return
-    hint = nearest(key, RESERVED_KEYS - UNAVAILABLE_KEYS)
+    hint = nearest(key, RESERVED_KEYS)
     if isinstance(node.value, list) and not hint.endswith("?"):
         hint = (
             f"A parameter has one value. To sweep it, type {key}=A,B -m, "

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 
 from runner.plan.branches import Draft
 from runner.plan.command import Command
-from runner.plan.keys import OPTION_KEYS, RESERVED_KEYS, UNAVAILABLE_KEYS
+from runner.plan.keys import OPTION_KEYS, RESERVED_KEYS
 from runner.plan.layers import Level
 from runner.plan.nodes import Node
 from runner.plan.setups import CHOOSING_KEYS
 from runner.records.errors import RefusedError, nearest
 
 MISSPELLING_RATIO = 0.8  # 'refrence' and 'flop' are this near to a reserved key; 'size' is not
-_VALID_KEYS = RESERVED_KEYS - UNAVAILABLE_KEYS
 _NEEDS = {
     "chunks": "streams= and a variant that has a split",
     "pinned": "streams=",
@@ -50,7 +49,7 @@ def _declared(drafts: Sequence[Draft]) -> set[str]:
 def _check_idle_parameter(key: str, node: Node, drafts: Sequence[Draft], used: set[str]) -> None:
     """A file may declare more than one sweep uses, but not a mangled reserved key."""
     setup = drafts[0].setup
-    close = difflib.get_close_matches(key, _VALID_KEYS, n=1, cutoff=MISSPELLING_RATIO)
+    close = difflib.get_close_matches(key, RESERVED_KEYS, n=1, cutoff=MISSPELLING_RATIO)
     if close and (isinstance(node.value, str) or len(setup.workload.variants) == 1):
         raise node.refusal(f"nothing uses a parameter '{key}'. Did you mean '{close[0]}'?")
     in_file = setup.selection.experiment.file.last(key) is node
@@ -82,5 +81,5 @@ def _hint(key: str, drafts: Sequence[Draft], used: set[str]) -> str:
     workload = drafts[0].setup.workload
     if others := [name for name in workload.variants if key in workload.stack_of(name)]:
         return f"These variants have it: {', '.join(others)}."
-    close = nearest(key, used | _declared(drafts) | _VALID_KEYS)
+    close = nearest(key, used | _declared(drafts) | RESERVED_KEYS)
     return close if close.endswith("?") else nearest(key, used - RESERVED_KEYS)

@@ -1,5 +1,6 @@
 """Files named by content, and the means to get at their bytes."""
 
+import codecs
 import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,18 @@ HASH_DIGITS = 32
 
 def content_hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:HASH_DIGITS]
+
+
+def as_code(content: bytes) -> bytes:
+    """Code is the same code, with the same hash, when it was saved on Windows."""
+    return content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+
+
+def code_has_changed(location: str, digest: str) -> bool:
+    try:
+        return content_hash(as_code(Path(location).read_bytes())) != digest
+    except OSError:
+        return True
 
 
 class FileRef(Struct, frozen=True):

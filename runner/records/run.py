@@ -13,14 +13,14 @@ from runner.records.space import Point
 FAILURES: frozenset[Status] = frozenset({"wrong", "compile_error", "crashed", "timeout"})
 OTHER_PROCESSES = "gpu.other_processes"  # a metric
 SHARED_GPU = "shared the GPU with another process"  # in the message of such a run
-_MAD_TO_DEVIATION = 1.4826  # for normally distributed samples
+MAD_TO_DEVIATION = 1.4826  # for normally distributed samples
 
 
 def noise_of(samples_ms: Sequence[float]) -> float | None:
     """The relative standard deviation, estimated so that a few outliers do not move it."""
     if len(samples_ms) < 2 or not (middle := statistics.median(samples_ms)):
         return None
-    return _MAD_TO_DEVIATION * statistics.median(abs(ms - middle) for ms in samples_ms) / middle
+    return MAD_TO_DEVIATION * statistics.median(abs(ms - middle) for ms in samples_ms) / middle
 
 
 class Resources(Record, frozen=True):

@@ -58,6 +58,7 @@ class Options(Record, frozen=True):
     name: str | None = None
     save: str | None = None  # an absolute folder
     baseline: str | None = None  # the variant for speed-ups, in place of each workload's own
+    reuse: bool = False
     gpus: Literal["all"] | tuple[int, ...] | None = None
     cluster: Scheduler | Slurm | None = None
     search: Literal["grid", "random", "smart"] = "grid"

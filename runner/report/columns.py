@@ -79,12 +79,15 @@ def peak_shares(results: Sequence[Result], shares: Mapping[int, float]) -> Colum
     return Column("% peak", cells, right=True, spare=1)
 
 
-def marks(results: Sequence[Result], winners: Sequence[Result] = ()) -> Column:
-    won = {result.run_id for result in winners}
-    words = (
-        ("winner" if r.run_id in won else "", r.precision, "throttled" if r.throttled else "")
-        for r in results
-    )
+def marks(
+    results: Sequence[Result],
+    winners: Sequence[Result] = (),
+    ties: Mapping[int, Sequence[Result]] | None = None,
+) -> Column:
+    won = {result.run_id: "winner" for result in winners}
+    for run_id, rivals in (ties or {}).items():
+        won |= dict.fromkeys([run_id, *(rival.run_id for rival in rivals)], "tie")
+    words = ((won.get(r.run_id), r.precision, "throttled" if r.throttled else "") for r in results)
     styles = ["bold green" if result.run_id in won else "yellow" for result in results]
     return Column("", [" ".join(filter(None, each)) for each in words], styles=styles)
 

@@ -1,12 +1,12 @@
 """Runs of any sweeps, which need share neither a problem nor a device."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from runner.records.result import Result
 from runner.report import columns
 from runner.report.table import Column, Screen, filled, table
-from runner.report.text import text_of
+from runner.report.text import listed, text_of
 
 RESULT_COLUMNS: tuple[str, ...] = Result.__struct_fields__
 
@@ -31,7 +31,7 @@ def runs_table(results: Sequence[Result], screen: Screen) -> list[str]:
     return table(filled(chosen), screen) + screen.notes(columns.cautions(results))
 
 
-def best_table(results: Sequence[Result], screen: Screen) -> list[str]:
+def best_table(results: Sequence[Result], screen: Screen, stale: Collection[int] = ()) -> list[str]:
     """A table for each workload and device, with every parameter needed to repeat a run."""
     groups = defaultdict(list)
     for result in results:
@@ -42,8 +42,21 @@ def best_table(results: Sequence[Result], screen: Screen) -> list[str]:
         settings = Column("parameters", [" ".join(_settings(run)) for run in runs], prose=True)
         chosen = [columns.ids(runs), variants, data, settings, *columns.times(runs)]
         lines += ["", *screen.heading(f"{workload} on {device_name}")]
-        lines += table(filled([*chosen, columns.marks(runs)]), screen)
+        flags = ["source changed" if run.run_id in stale else "" for run in runs]
+        changed = Column("", flags, styles=["yellow"] * len(runs))
+        lines += table(filled([*chosen, columns.marks(runs), changed]), screen)
     return lines[1:] + screen.notes(columns.cautions(results))
+
+
+def describe_stale(stale: Mapping[int, Sequence[str]]) -> Iterator[str]:
+    """`stale` holds, by run, the paths of its sources that are no longer as they were."""
+    runs_by_path = defaultdict(list)
+    for run_id, paths in stale.items():
+        for path in paths:
+            runs_by_path[path].append(run_id)
+    for path, ids in runs_by_path.items():
+        runs = f"{'run' if len(ids) == 1 else 'runs'} {listed(sorted(ids))}"
+        yield f"{path} has changed or gone since {runs}: sweep again to learn what is fastest now"
 
 
 def _settings(result: Result) -> Iterator[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from runner.records.goal import TIME, Objective
 from runner.records.result import Result
+from runner.records.run import MAD_TO_DEVIATION
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,32 @@ def winners(
 
     contests = _groups(
         (result for result in results if result.status == "ok" and cost(result) < math.inf),
-        lambda r: (r.problem_hash, r.device_name, r.timed, r.cache, r.precision),
+        contest_of,
     )
     return [min(runs, key=lambda r: (cost(r), _median_ms(r))) for runs in contests if len(runs) > 1]
+
+
+def contest_of(result: Result) -> Hashable:
+    """Equal for the runs of which one wins."""
+    return (result.problem_hash, result.device_name, result.timed, result.cache, result.precision)
+
+
+def spread_ms(result: Result) -> float:
+    """Half of a run's samples lie within this of their median."""
+    return (result.noise or 0.0) * _median_ms(result) / MAD_TO_DEVIATION
+
+
+def ties(results: Sequence[Result], fastest: Sequence[Result]) -> dict[int, list[Result]]:
+    """By the id of each of `fastest`, the other runs whose spread overlaps its own."""
+    leaders = {contest_of(run): run for run in fastest}
+    found: dict[int, list[Result]] = {}
+    for run in results:
+        leader = leaders.get(contest_of(run))
+        if leader and run.run_id != leader.run_id and run.status == "ok" and run.median_ms:
+            gap_ms = run.median_ms - _median_ms(leader)
+            if gap_ms <= spread_ms(run) + spread_ms(leader):
+                found.setdefault(leader.run_id, []).append(run)
+    return found
 
 
 def _groups(results: Iterable[Result], key: Callable[[Result], Hashable]) -> list[list[Result]]:

@@ -1,7 +1,7 @@
 """A sweep as it ended: what varied, what came of it, and which run won."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec.structs import astuple
 
@@ -9,7 +9,7 @@ from runner.records.goal import TIME
 from runner.records.result import Result, Summary
 from runner.records.run import FAILURES
 from runner.report import columns
-from runner.report.ranking import Speedup, speedups, winners
+from runner.report.ranking import Speedup, speedups, ties, winners
 from runner.report.table import Column, Screen, filled, fits, table
 from runner.report.text import counted, figures, listed
 
@@ -35,6 +35,7 @@ def sweep_table(summary: Summary, screen: Screen) -> list[str]:
         found = {}
     factors = [found[r.run_id].factor if r.run_id in found else None for r in results]
     best, varied = winners(results, summary.objective, summary.metrics), _varied(results)
+    tied = ties(results, best) if summary.objective == TIME else {}
     main = [
         columns.ids(results),
         *varied,
@@ -44,9 +45,10 @@ def sweep_table(summary: Summary, screen: Screen) -> list[str]:
         columns.peak_shares(results, summary.peak_shares),
         Column("speed-up", figures(factors, 2, "×", decimals=2), right=True),
     ]
-    lines = _tables(filled(main), _metrics(summary), filled([columns.marks(results, best)]), screen)
+    marks = filled([columns.marks(results, best, tied)])
+    lines = _tables(filled(main), _metrics(summary), marks, screen)
     notes = [_tally(summary), *columns.cautions(results), *_baseline_note(found.values())]
-    return lines + screen.notes([*notes, *_winner_notes(summary, best, varied)])
+    return lines + screen.notes([*notes, *_winner_notes(summary, best, tied, varied)])
 
 
 def _tables(
@@ -112,7 +114,10 @@ def _runs(ids: Collection[int]) -> str:
 
 
 def _winner_notes(
-    summary: Summary, best: Sequence[Result], varied: Sequence[Column]
+    summary: Summary,
+    best: Sequence[Result],
+    tied: Mapping[int, list[Result]],
+    varied: Sequence[Column],
 ) -> Iterator[str]:
     results, metric = summary.results, summary.objective.metric
     if metric and not any(metric in row for row in summary.metrics.values()):
@@ -129,4 +134,6 @@ def _winner_notes(
         settings = columns.assignments(varied, rows[winner.run_id])
         score = metric and f"{metric} {figures([summary.metrics[winner.run_id][metric]], 4)[0]}"
         parts = (f"run {winner.run_id}", settings, score, *figures([winner.median_ms], 4))
-        yield f"Winner{kind}: {', '.join(filter(None, parts))} ms"
+        line = f"Winner{kind}: {', '.join(filter(None, parts))} ms"
+        rivals = [rival.run_id for rival in tied.get(winner.run_id, [])]
+        yield f"{line}, in a tie with {_runs(rivals)}" if rivals else line

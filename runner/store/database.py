@@ -9,7 +9,6 @@ from sqlalchemy import (
     Connection,
     Executable,
     QueuePool,
-    Row,
     Table,
     create_engine,
     event,
@@ -64,7 +63,7 @@ class Database:
         finally:
             self._open = None
 
-    def rows(self, query: Executable) -> Sequence[Row[Any]]:
+    def rows(self, query: Executable) -> Sequence[Any]:
         with self.reading() as connection:
             return connection.execute(query).all()
 

@@ -23,7 +23,7 @@ def precedents(
     names = sorted({printable(name) for kernel in kernels for name in kernel})
     named = METRICS.c.name == printable(objective.metric or "")
     rows = database.rows(
-        select(RUNS.c["workload", "variant", "params", "ranking_id", "status", "median_ms"])
+        select(*RUNS.c["workload", "variant", "params", "ranking_id", "status", "median_ms"])
         .add_columns(METRICS.c.value)
         .select_from(RUNS.join(DEVICES))
         .outerjoin(METRICS, and_(METRICS.c.run_id == RUNS.c.run_id, named))
@@ -42,13 +42,3 @@ def precedents(
             cost = measure.cost(median_ms, metrics)
             found.append(Precedent(workload, variant, json.loads(params), (ranking, measure), cost))
     return found
-
-
-def metric(database: Database, sweep_id: int, name: str) -> dict[int, dict[str, float]]:
-    rows = database.rows(
-        select(METRICS.c.run_id, METRICS.c.value)
-        .join(RUNS)
-        .where(RUNS.c.sweep_id == sweep_id, METRICS.c.name == printable(name))
-        .where(METRICS.c.value.is_not(None))
-    )
-    return {run_id: {name: value} for run_id, value in rows}

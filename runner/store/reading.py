@@ -6,7 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, CompoundSelect, TableClause, and_, func, select, union_all
+from sqlalchemy import (
+    ColumnElement,
+    CompoundSelect,
+    Select,
+    TableClause,
+    and_,
+    func,
+    select,
+    union_all,
+)
 
 from runner.records.device import DeviceInfo
 from runner.records.errors import RefusedError
@@ -29,7 +38,7 @@ def results_between(database: Database, run_ids: range) -> list[Result]:
     )
 
 
-def _runs_of(sweep_id: int) -> CompoundSelect[Any]:
+def _runs_of(sweep_id: int) -> "CompoundSelect[Any, Any]":
     """A sweep's own runs and those that it reused, each with its point in that sweep."""
     return union_all(
         select(RUNS.c.run_id, RUNS.c.point).where(RUNS.c.sweep_id == sweep_id),
@@ -39,7 +48,7 @@ def _runs_of(sweep_id: int) -> CompoundSelect[Any]:
     )
 
 
-def _ids_of(sweep_id: int) -> Any:
+def _ids_of(sweep_id: int) -> Select[Any]:
     return select(_runs_of(sweep_id).subquery().c.run_id)
 
 
@@ -56,7 +65,11 @@ def results(
         if limit < 0:
             raise RefusedError(f"the limit must be 0 or more, not {limit}")
         chosen = chosen.order_by(RUNS.c.run_id.desc()).limit(min(limit, _MOST_ROWS))
-    return results_where(database, _RESULTS, _RESULTS.c.run_id.in_(chosen))
+    return results_among(database, chosen)
+
+
+def results_among(database: Database, run_ids: Select[Any]) -> list[Result]:
+    return results_where(database, _RESULTS, _RESULTS.c.run_id.in_(run_ids))
 
 
 def best(database: Database, workload: str | None) -> list[Result]:

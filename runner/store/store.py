@@ -5,17 +5,18 @@ from contextlib import AbstractContextManager
 from typing import Self
 
 from runner.records.device import DeviceInfo
+from runner.records.expressions import Scalar
 from runner.records.files import content_hash
 from runner.records.goal import Objective, Precedent
 from runner.records.portable import Imported, PortableRun
 from runner.records.result import Provenance, Result, Rows, RunDetails, SweepRow
 from runner.records.run import Outcome, Run
 from runner.records.space import Plan, Point
-from runner.store import leaders, reading, sweeps
+from runner.store import leaders, reading, reuse, sweeps, winners
 from runner.store.database import Database
 from runner.store.merging import merge
 from runner.store.portable import add_portable, portable_runs
-from runner.store.precedents import metric, precedents
+from runner.store.precedents import precedents
 from runner.store.query import run_query
 from runner.store.writing import add_runs, replace_runs
 
@@ -108,9 +109,24 @@ class Store:
         filters = {"workload": workload, "variant": variant, "status": status}
         return reading.results(self._database, sweep_id, filters, limit)
 
-    def best(self, workload: str | None = None) -> list[Result]:
+    def best(
+        self, workload: str | None = None, where: Mapping[str, Scalar] | None = None
+    ) -> list[Result]:
         """The rows of the `best` view, by workload and then in run order."""
+        if where:
+            return winners.best_where(self._database, workload, where)
         return reading.best(self._database, workload)
+
+    def code_locations(self, run_ids: Sequence[int]) -> dict[int, dict[str, str]]:
+        """By run, the hash that each of its code files had, by that file's path."""
+        return winners.code_locations(self._database, run_ids)
+
+    def reusable(self, job_hash: str, device_name: str) -> int | None:
+        return reuse.reusable(self._database, job_hash, device_name)
+
+    def reuse(self, sweep_id: int, runs: Sequence[tuple[Point, int]]) -> None:
+        """Counts these runs of earlier sweeps, each at its point, among the sweep's own."""
+        reuse.reuse(self._database, sweep_id, runs)
 
     def best_by_sweep(self, run_id: int) -> list[Result]:
         """Of the runs that compare with this one, each sweep's fastest `ok` run. Oldest first."""
@@ -130,10 +146,6 @@ class Store:
     ) -> list[Precedent]:
         """The latest runs of these pairs of a workload and a variant, on one kind of device."""
         return precedents(self._database, kernels, device, objective, except_sweep, limit)
-
-    def metric(self, sweep_id: int, name: str) -> dict[int, dict[str, float]]:
-        """By run, where it has that metric."""
-        return metric(self._database, sweep_id, name)
 
     def details(self, run_id: int) -> RunDetails:
         return reading.details(self._database, run_id)

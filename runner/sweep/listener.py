@@ -13,4 +13,4 @@ class Listener:
         """One line for the user, such as the device that `auto` chose."""
 
     def finished(self, result: Result | None) -> None:
-        """A job has ended and its run is committed. None: a rule on the device ruled it out."""
+        """A job has ended and its run is committed. None: it was ruled out, or reused."""

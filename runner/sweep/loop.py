@@ -4,17 +4,20 @@ from collections import Counter
 from pathlib import Path
 
 from runner.records.errors import RefusedError
-from runner.records.goal import Objective
+from runner.records.goal import TIME, Objective
 from runner.records.result import Result, Summary
 from runner.records.run import Outcome, Run
 from runner.records.space import Point, Space
+from runner.report.text import counted
 from runner.store import Store
+from runner.sweep.finals import Finals
 from runner.sweep.grid import describe_ruled_out
 from runner.sweep.idle_axes import idle_axes
 from runner.sweep.listener import Listener
 from runner.sweep.messages import Refused, Reply, RuledOut, Task
 from runner.sweep.peak_shares import peak_shares
 from runner.sweep.pool import Pool
+from runner.sweep.reuse import reuse
 from runner.sweep.strategy import Strategy
 
 
@@ -27,25 +30,31 @@ class Sweep:
         self._listener = listener
         self._ruled_out: Counter[str] = Counter()
         self._launch_hashes: dict[Point, str] = {}
-        self._metrics: dict[int, dict[str, float]] = {}
+        self._reused = 0
+        self._finals = Finals(space, store, listener.remark)
 
     def run(self, strategy: Strategy, pool: Pool) -> Summary:
         self._listener.started(self._sweep_id, None if pool.repeats else strategy.total)
         try:
             self._feed(strategy, pool)
+            if self._objective == TIME:
+                made = self._store.made_by(self._sweep_id)
+                self._finals.hold(pool, [(p, r) for p, r in made if r.sweep_id == self._sweep_id])
         except KeyboardInterrupt:
-            return self._summary(interrupted=True)
+            return self.summary(interrupted=True)
         self._store.finish_sweep(self._sweep_id)
+        if self._reused:
+            self._listener.remark(f"reused the earlier runs of {counted(self._reused, 'job')}")
         if self._ruled_out:
             self._listener.remark(describe_ruled_out(self._ruled_out))
         for remark in idle_axes(self._space, self._launch_hashes):
             self._listener.remark(remark)
-        return self._summary(interrupted=False)
+        return self.summary()
 
     def _feed(self, strategy: Strategy, pool: Pool) -> None:
         running, save = 0, self._space.options.save is not None
         while True:
-            for point in strategy.ask(max(pool.capacity - running, 0)):
+            for point in self._ask(strategy, pool, max(pool.capacity - running, 0)):
                 pool.submit(Task(point=point, job=self._space.job(point), save=save))
                 running += 1
             if not running:
@@ -58,6 +67,21 @@ class Sweep:
                     reply.task.point, reply.answer if isinstance(reply.answer, Run) else None
                 )
 
+    def _ask(self, strategy: Strategy, pool: Pool, count: int) -> list[Point]:
+        """Points that have to run. The strategy hears of those that are reused."""
+        options = self._space.options
+        if not options.reuse or options.save:  # the store has no outputs to save
+            return strategy.ask(count)
+        missing: list[Point] = []
+        while points := strategy.ask(count - len(missing)):
+            reused = reuse(self._store, self._sweep_id, self._space, pool, points)
+            missing += [point for point in points if point not in reused]
+            self._reused += len(reused)
+            for point, run in reused.items():
+                strategy.tell(point, run)
+                self._listener.finished(None)
+        return missing
+
     def _record(self, replies: list[Reply]) -> None:
         outcomes = [
             Outcome(point=reply.task.point, job=reply.task.job, run=reply.answer)
@@ -65,6 +89,7 @@ class Sweep:
             if isinstance(reply.answer, Run)
         ]
         results = self._store.add(self._sweep_id, outcomes) if outcomes else []
+        self._finals.hear(results)
         for outcome, result in zip(outcomes, results, strict=True):
             self._remember(outcome, result)
             self._listener.finished(result)
@@ -79,22 +104,25 @@ class Sweep:
         run = outcome.run
         if run.launch_hash:
             self._launch_hashes[outcome.point] = run.launch_hash
-        if shown := {n: v for n, v in run.metrics.items() if self._objective.shows(n)}:
-            self._metrics[result.run_id] = shown
         if folder := self._space.options.save:
             _save(Path(folder, str(result.run_id)), run.outputs)
 
-    def _summary(self, interrupted: bool) -> Summary:
+    def summary(self, interrupted: bool = False) -> Summary:
         baselines = {
             branch.recipe.workload: baseline
             for branch in self._space.branches
             if (baseline := self._space.options.baseline or branch.baseline)
         }
+        metrics = {
+            run_id: shown
+            for run_id, values in self._store.metrics_of(self._sweep_id).items()
+            if (shown := {n: v for n, v in values.items() if self._objective.shows(n)})
+        }
         return Summary(
             sweep_id=self._sweep_id,
             results=self._store.results(sweep_id=self._sweep_id),
             baselines=baselines,
-            metrics=self._metrics,
+            metrics=metrics,
             objective=self._objective,
             peak_shares=peak_shares(self._store, self._sweep_id, self._space),
             interrupted=interrupted,

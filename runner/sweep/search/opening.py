@@ -31,6 +31,8 @@ def open_search(
     remark: Callable[[str], None],
 ) -> Search:
     """`made` holds the runs of a search that is resumed, in order."""
+    # With several models of GPU a point has a run on each, and the search follows the first.
+    made = [*dict(reversed(made)).items()][::-1]
     if not made:
         preview(space, remark)
     objective = Objective.parse(space.options.objective)
@@ -39,8 +41,8 @@ def open_search(
     except RefusedError:  # there is none yet, or the sweep is about to say what is wrong with it
         return Search(space, remark)
     with store:
-        sweep_id = made[0][1].sweep_id if made else None
-        values = store.metric(sweep_id, objective.metric) if sweep_id and objective.metric else {}
+        sweep_id = max((run.sweep_id for _, run in made), default=None)  # some may be reused
+        values = store.metrics_of(sweep_id) if sweep_id and objective.metric else {}
         smart = space.options.search == "smart"
         precedents = _precedents(store, space, objective, sweep_id) if smart else []
     paid = [

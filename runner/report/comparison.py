@@ -1,0 +1,97 @@
+"""A comparison of two sweeps, as rows and as a table."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from runner.records.comparison import Comparison, Pair
+from runner.records.result import Result, SweepRow
+from runner.report import columns
+from runner.report.table import Column, Screen, column_of, filled, table
+from runner.report.text import counted, figures, listed
+
+_SHARED = ("workload", "variant", "params", "data", "streams")
+_OF_EACH = ("run_id", "device_name", "status", "median_ms")
+COMPARISON_COLUMNS = (
+    *_SHARED,
+    *(f"{name}_{side}" for name in _OF_EACH for side in ("before", "after")),
+    *("change", "verdict", "output"),
+)
+_STYLES = {
+    **dict.fromkeys(("faster", "mended"), "green"),
+    **dict.fromkeys(("slower", "broken", "different"), "red"),
+    "unclear": "yellow",
+}
+
+
+def comparison_rows(comparison: Comparison) -> Iterator[tuple[object, ...]]:
+    for pair in comparison.pairs:
+        yield (
+            *(getattr(pair.after, name) for name in _SHARED),
+            *(getattr(run, name) for name in _OF_EACH for run in (pair.before, pair.after)),
+            *(pair.change, pair.verdict, pair.output),
+        )
+
+
+def comparison_table(comparison: Comparison, screen: Screen) -> list[str]:
+    pairs = comparison.pairs
+    if not pairs:
+        return []
+    before, after = [pair.before for pair in pairs], [pair.after for pair in pairs]
+    times = _times([*before, *after])
+    chosen = [
+        Column("runs", [f"{p.before.run_id} → {p.after.run_id}" for p in pairs], right=True),
+        *columns.subjects(after),
+        *columns.swept_parameters(after),
+        *columns.varying(columns.methods(after)),
+        Column("ms before", times[: len(pairs)], right=True),
+        Column("ms after", times[len(pairs) :], right=True),
+        Column("change", list(map(_change, pairs)), right=True),
+        _styled("verdict", [pair.verdict for pair in pairs]),
+        _styled("output", [pair.output for pair in pairs]),
+    ]
+    return table(filled(chosen), screen) + screen.notes(_notes(comparison))
+
+
+def _times(runs: list[Result]) -> list[str]:
+    times = figures([run.median_ms for run in runs], 4)
+    return [time or run.status for time, run in zip(times, runs, strict=True)]
+
+
+def _change(pair: Pair) -> str:
+    return "" if pair.change is None else f"{pair.change:+.1%}"
+
+
+def _styled(title: str, words: list[str | None]) -> Column:
+    cells = column_of(title, words).cells
+    return Column(title, cells, styles=[_STYLES.get(cell, "") for cell in cells])
+
+
+def _notes(comparison: Comparison) -> Iterator[str]:
+    counts = Counter(pair.verdict or "without a time" for pair in comparison.pairs)
+    tally = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.most_common())
+    yield (
+        f"Sweep {_named(comparison.after)} against sweep {_named(comparison.before)}: {tally}. "
+        f"The threshold is {100 * comparison.threshold:g}%."
+    )
+    if counts["unclear"]:
+        yield "Unclear: there are too few samples to tell, or they vary too much."
+    yield from unmatched(comparison)
+    yield environment(comparison)
+    yield from columns.cautions([run for p in comparison.pairs for run in (p.before, p.after)])
+
+
+def _named(sweep: SweepRow) -> str:
+    return f"{sweep.sweep_id} ({sweep.name})" if sweep.name else str(sweep.sweep_id)
+
+
+def unmatched(comparison: Comparison) -> Iterator[str]:
+    sides = (comparison.before, comparison.only_before), (comparison.after, comparison.only_after)
+    for sweep, runs in sides:
+        if runs:
+            ids = listed([run.run_id for run in runs])
+            yield f"Only sweep {sweep.sweep_id} has {counted(len(runs), 'run')}: {ids}."
+
+
+def environment(comparison: Comparison) -> str:
+    changes = "; ".join(f"{d.name} {d.before} → {d.after}" for d in comparison.environment)
+    return f"The environment differs: {changes}." if changes else "The environment is the same."

@@ -1,0 +1,87 @@
+"""What notebooks and applications call: `runner.sweep` and `runner.best`."""
+
+import os
+import shlex
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec.structs import asdict
+
+from runner import api
+from runner.cli.commands import PROGRAM
+from runner.cli.output import say
+from runner.records.expressions import Scalar
+from runner.records.result import Result
+from runner.report.history import describe_stale, runs_table
+from runner.report.table import Screen
+
+Location = str | os.PathLike[str] | None
+
+
+class Results(list[Result]):
+    """Rows of the `results` view."""
+
+    def to_dataframe(self) -> Any:
+        """A pandas DataFrame with a column for each field, and one for each parameter."""
+        try:
+            import pandas
+        except ImportError as error:
+            raise ImportError("a DataFrame needs pandas: python -m pip install pandas") from error
+        fields = Result.__struct_fields__
+        frame = pandas.DataFrame(map(asdict, self), columns=list(fields))
+        for name in dict.fromkeys(name for result in self for name in result.params):
+            if name not in _MIRRORED:
+                column = f"params.{name}" if name in fields else name
+                frame[column] = [result.params.get(name) for result in self]
+        return frame
+
+    def __repr__(self) -> str:
+        return "\n".join(runs_table(self, Screen())) if self else "[]"
+
+
+# Keys of `params` whose value a field has already.
+_MIRRORED = frozenset({"workload", "variant", "tile", "mask_width", "streams", "data", "device"})
+
+
+def sweep(
+    overrides: str | Iterable[str | os.PathLike[str]] = (),
+    *,
+    db: Location = None,
+    config_dir: Location = None,
+    config_name: str | None = None,
+) -> Results:
+    """Runs every combination, as the command line does with -m. Raises `RefusedError`."""
+    from runner.cli.progress import Narrator
+    from runner.plan import Request
+
+    words = shlex.split(overrides) if isinstance(overrides, str) else map(os.fspath, overrides)
+    request = Request(
+        overrides=tuple(word for word in words if word not in ("-m", "--multirun")),
+        multirun=True,
+        config_dir=_text(config_dir),
+        config_name=config_name,
+    )
+    flags = {"--config-dir": request.config_dir, "--config-name": config_name}
+    given = [f"{flag}={value}" for flag, value in flags.items() if value]
+    command = f"{PROGRAM} {shlex.join([*request.overrides, *given, '-m'])}"
+    with Narrator() as narrator:
+        summary = api.run_sweep(request, _text(db), command, narrator)
+    if summary.interrupted:  # or a loop over sweeps would go on to the next
+        raise KeyboardInterrupt(f"'{PROGRAM} resume {summary.sweep_id}' runs the rest")
+    return Results(summary.results)
+
+
+def best(workload: str | None = None, *, db: Location = None, **where: Scalar) -> Results:
+    """The fastest `ok` run of each problem on each device, among the runs with these values.
+
+    Warns of a winner whose source has changed since.
+    """
+    results, stale = api.best(workload, where, _text(db), say)
+    for remark in describe_stale(stale):
+        warnings.warn(remark, stacklevel=2)
+    return Results(results)
+
+
+def _text(location: Location) -> str | None:
+    return None if location is None else os.fspath(location)

@@ -1,0 +1,33 @@
+"""Earlier runs of identical jobs, which a new sweep can take in place of its own."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import func, literal, select
+
+from runner.records.space import Point
+from runner.store.database import Database
+from runner.store.tables import DEVICES, REUSES, RUNS, SWEEPS
+from runner.store.values import json_text, printable
+
+# The other statuses may be the machine's doing, such as a library that was missing then.
+_LASTING = ("ok", "unchecked", "wrong")
+
+
+def reusable(database: Database, job_hash: str, device_name: str) -> int | None:
+    """The id of the latest such run. An imported one says nothing sure of this machine."""
+    found = database.scalar(
+        select(func.max(RUNS.c.run_id))
+        .select_from(RUNS.join(DEVICES).join(SWEEPS))
+        .where(RUNS.c.job_hash == job_hash, RUNS.c.status.in_(_LASTING))
+        .where(DEVICES.c.name == printable(device_name), SWEEPS.c.imported == 0)
+    )
+    return None if found is None else int(found)
+
+
+def reuse(database: Database, sweep_id: int, runs: Sequence[tuple[Point, int]]) -> None:
+    with database.writing() as connection:
+        for point, run_id in runs:
+            row = select(literal(sweep_id), RUNS.c.uid, literal(json_text(point)))
+            connection.execute(
+                REUSES.insert().from_select(list(REUSES.c), row.where(RUNS.c.run_id == run_id))
+            )

@@ -1,0 +1,78 @@
+"""The fastest runs among those that meet conditions, and the files that runs were made from."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import ColumnElement, Numeric, Text, and_, cast, exists, literal, or_, select
+
+from runner.records.expressions import Scalar
+from runner.records.result import Result
+from runner.store import reading
+from runner.store.database import Database
+from runner.store.tables import DEVICES, FILES, LISTINGS, PARAMETERS, RANKINGS, RUNS, SWEEPS
+from runner.store.values import cell, printable
+
+_IDS_AT_ONCE = 900  # an old SQLite takes 999 values in a statement
+_COLUMNS = {
+    "variant": RUNS.c.variant,
+    "streams": RUNS.c.streams,
+    "data": RUNS.c.data,
+    "precision": RANKINGS.c.precision,
+    "timing.cache": RANKINGS.c.cache,
+}
+
+
+def best_where(
+    database: Database, workload: str | None, where: Mapping[str, Scalar]
+) -> list[Result]:
+    """As the `best` view would be, had the store only the runs with these values."""
+    fastest = (
+        select(RUNS.c.run_id)
+        .where(RUNS.c.ranking_id == RANKINGS.c.ranking_id, RUNS.c.status == "ok")
+        .where(RUNS.c.median_ms.is_not(None), *(_has(key, value) for key, value in where.items()))
+        .order_by(RUNS.c.median_ms, RUNS.c.run_id)
+        .limit(1)
+        .correlate(RANKINGS)
+    )
+    chosen = select(fastest.scalar_subquery()).select_from(RANKINGS)
+    if workload is not None:
+        chosen = chosen.where(RANKINGS.c.workload == printable(workload))
+    return sorted(reading.results_among(database, chosen), key=lambda result: result.workload)
+
+
+def _has(key: str, value: Scalar) -> ColumnElement[bool]:
+    text = printable(str(value))
+    if key == "device":
+        named = or_(DEVICES.c.device == text, DEVICES.c.name.icontains(text, autoescape=True))
+        return RUNS.c.device_id.in_(select(DEVICES.c.device_id).where(named))
+    if key in _COLUMNS:
+        column = _COLUMNS[key]
+        return column.is_(None) if value is None else cast(column, Text) == text
+    stored = PARAMETERS.c.value
+    if value is None:
+        equal: ColumnElement[bool] = stored.is_(None)
+    elif isinstance(value, str):
+        equal = stored == literal(text)
+    else:
+        equal = stored == cast(literal(cell(value)), Numeric)
+    return exists().where(
+        PARAMETERS.c.run_id == RUNS.c.run_id, PARAMETERS.c.name == printable(key), equal
+    )
+
+
+def code_locations(database: Database, run_ids: Sequence[int]) -> dict[int, dict[str, str]]:
+    """By run, the hash that each code file had, by its path. An import's files are elsewhere."""
+    same_file = and_(FILES.c.sweep_id == RUNS.c.sweep_id, FILES.c.hash == LISTINGS.c.hash)
+    query = (
+        select(RUNS.c.run_id, FILES.c.location, FILES.c.hash)
+        .select_from(RUNS.join(SWEEPS))
+        .join(LISTINGS, LISTINGS.c.listing_hash == RUNS.c.listing_hash)
+        .join(FILES, same_file)
+        .where(SWEEPS.c.imported == 0, FILES.c.location.is_not(None))
+    )
+    found: dict[int, dict[str, str]] = {}
+    for start in range(0, len(run_ids), _IDS_AT_ONCE):
+        some = RUNS.c.run_id.in_(run_ids[start : start + _IDS_AT_ONCE])
+        for run_id, location, digest in database.rows(query.where(some)):
+            found.setdefault(run_id, {})[os.fsdecode(location)] = digest
+    return found
