@@ -85,7 +85,7 @@ def _section(
 ) -> Section:
     found, said = list(islice(figures, most + 1)), list(islice(notes, most))
     if len(found) > most:
-        said.append(f"There is room for {counted(most, 'chart')} here, and the sweep has more.")
+        said.append("The sweep has more to chart than there is room for here.")
     return Section(title.lower().replace(" ", "-"), title, guide, found[:most], said)
 
 

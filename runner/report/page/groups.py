@@ -10,7 +10,7 @@ from typing import TypeVar
 from runner.records.result import Result
 from runner.report.columns import OWN_COLUMNS
 from runner.report.page.words import plain
-from runner.report.ranking import Speedup, speedups
+from runner.report.ranking import Speedup, contest_of, speedups, ties
 from runner.report.text import text_of
 
 Item = TypeVar("Item")
@@ -56,6 +56,15 @@ class Group:
     @cached_property
     def winner(self) -> Entry | None:
         return next((entry for entry in self.timed if entry.result.status == "ok"), None)
+
+    @cached_property
+    def leading(self) -> frozenset[int]:
+        """The ids of the winner, and of the runs that tie with it."""
+        if not self.winner:
+            return frozenset()
+        best = self.winner.result
+        rivals = ties([entry.result for entry in self.timed], [best]).get(best.run_id, [])
+        return frozenset(result.run_id for result in [best, *rivals])
 
     @cached_property
     def axes(self) -> dict[str, list[str]]:
@@ -111,11 +120,13 @@ def groups_of(results: Sequence[Result], baselines: Mapping[str, str]) -> list[G
     problems: dict[str, dict[str, str]] = {}
     for of_workload in grouped(entries, lambda entry: entry.result.workload).values():
         problems |= _problems(of_workload)
-    found = grouped(entries, lambda entry: (entry.result.problem_hash, method_of(entry.result)))
-    return [
-        Group(number, alike, problems[problem], baselines.get(alike[0].result.workload))
-        for number, ((problem, _), alike) in enumerate(found.items(), start=1)
-    ]
+    found = grouped(entries, lambda entry: contest_of(entry.result)).values()
+    groups = []
+    for number, alike in enumerate(found, start=1):
+        first = alike[0].result
+        problem, baseline = problems[first.problem_hash], baselines.get(first.workload)
+        groups.append(Group(number, alike, problem, baseline))
+    return groups
 
 
 def method_of(result: Result) -> tuple[str | None, ...]:

@@ -1,7 +1,7 @@
 """The page's tables: each group's fastest run, all the runs, and the failures."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from runner.records.run import FAILURES
@@ -41,6 +41,7 @@ class Fastest:
     time: str
     speedup: str
     reference: str
+    ties: str
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ def fastest(groups: Sequence[Group]) -> list[Fastest]:
             run_id, label = entry.result.run_id, group.label(entry)
             (speedup,) = figures([group.speedup(entry)], 2, "×", decimals=2)
             time, reference = milliseconds(entry.ms), group.reference(entry)
-            found.append(Fastest(group, run_id, label, time, speedup, reference))
+            ties = _runs(group.leading - {run_id})
+            found.append(Fastest(group, run_id, label, time, speedup, reference, ties))
     return found
 
 
@@ -68,7 +70,6 @@ def runs_table(groups: Sequence[Group], metrics: Mapping[int, Mapping[str, float
     rows = _with_room(groups)
     results = [entry.result for _, entry in rows]
     factors = [group.speedup(entry) for group, entry in rows]
-    winners = [g.winner.result for g in groups if g.winner and len(g.timed) > 1]
     numbers, status = [group.number for group, _ in rows], columns.statuses(results)
     chosen = filled(
         [
@@ -82,7 +83,7 @@ def runs_table(groups: Sequence[Group], metrics: Mapping[int, Mapping[str, float
             *_metrics([metrics.get(result.run_id, {}) for result in results]),
             column_of("registers", [result.registers for result in results]),
             columns.checksums(results),
-            Column("notes", columns.marks(results, winners).cells),
+            Column("notes", [_notes(group, entry) for group, entry in rows]),
         ]
     )
     cells = [[plain(cell, MOST_CELL_CHARACTERS) for cell in column.cells] for column in chosen]
@@ -107,7 +108,7 @@ def failures(groups: Sequence[Group]) -> list[Failure]:
         stopped, lambda row: (row[1].result.status, row[1].result.message)
     ).items():
         group, entry = alike[0]
-        runs = listed(sorted(entry.result.run_id for _, entry in alike), most=6)
+        runs = _runs([entry.result.run_id for _, entry in alike])
         example = f"{group.title}: {group.label(entry)}"
         text = plain(message or "", MOST_MESSAGE_CHARACTERS)
         found.append(Failure(status, len(alike), runs, example, text))
@@ -119,6 +120,18 @@ def _with_room(groups: Sequence[Group]) -> list[tuple[Group, Entry]]:
     rows = [(group, entry) for group in groups for entry in group.entries]
     rows.sort(key=lambda row: row[1].ms / row[0].timed[0].ms if row[0].timed else math.inf)
     return sorted(rows[:MOST_ROWS], key=lambda row: row[1].result.run_id)
+
+
+def _runs(ids: Collection[int]) -> str:
+    return f"{'run' if len(ids) == 1 else 'runs'} {listed(sorted(ids), most=6)}" if ids else ""
+
+
+def _notes(group: Group, entry: Entry) -> str:
+    result = entry.result
+    leads = result.run_id in group.leading and len(group.timed) > 1
+    place = "tie" if len(group.leading) > 1 else "fastest"
+    words = (place if leads else "", result.precision, "throttled" if result.throttled else "")
+    return " ".join(filter(None, words))
 
 
 def _metrics(rows: Sequence[Mapping[str, float]]) -> list[Column]:

@@ -61,7 +61,7 @@ def _panel(group: Group, width: int, longest_ms: float) -> Layers:
             "series": entry.series,
             "ms": entry.ms,
             "text": _text(group, entry) if len(bars) > 1 else milliseconds(entry.ms),
-            "colour": GREEN if entry is group.winner else QUIET,
+            "colour": GREEN if entry.result.run_id in group.leading else QUIET,
             "tip": tip_of(group, entry),
         }
         for entry in bars

@@ -101,9 +101,11 @@ def test_times_that_do_not_compare_never_meet(lab):
     assert column(page, "run") == [str(run) for pair in pairs for run in sorted(pair)[::-1]]
 
 
-def test_an_unchecked_run_never_wins(lab):
-    page = lab.open(lab.sweep([lab.run("basic", 2.0), lab.run("hasty", 1.0, status="unchecked")]))
-    assert page.inner_text("#fastest code") == "basic"
+def test_an_unchecked_run_never_wins_and_a_tie_is_shown_as_one(lab):
+    runs = [lab.run("basic", 2.0), lab.run("close", 2.01), lab.run("far", 2.2)]
+    page = lab.open(lab.sweep([*runs, lab.run("hasty", 1.0, status="unchecked")]))
+    assert "basic in a tie with run 2" in page.locator("#fastest td").all_text_contents()
+    assert column(page, "notes") == ["tie", "tie", "", ""]
     assert "hasty (unchecked)" in texts(page, "variants")
 
 
@@ -160,7 +162,7 @@ def test_users_text_stays_text(lab):
         lab.run(path, 1.0 + index, {script: value, path: other}, metrics={image: 1.0}, **names)
         for index, (value, other) in enumerate(itertools.product(HOSTILE, HOSTILE[3:5]))
     ]
-    runs += [lab.run(name, 5.0, **names) for name in HOSTILE[3:5]]
+    runs += [lab.run(name, 5.0, {script: image}, **names) for name in HOSTILE[3:5]]
     runs.append(lab.run("x\x1b\ufffe", None, status="crashed", message="\n".join(HOSTILE)))
     page = lab.open(lab.sweep(runs, name=script, command=image))
 
@@ -171,7 +173,7 @@ def test_users_text_stays_text(lab):
     assert page.text_content("#failures pre") == "\n".join(HOSTILE)
     assert "x\\x1b\\ufffe" in column(page, "variant")
     assert {script, path, "__proto__", "constructor"} <= set(texts(page, "heat-maps"))
-    assert list(map(runs_in, marks(page, "parameters"))) == [set(range(1, 13))] * 2
+    assert list(map(runs_in, marks(page, "parameters"))) == [{*range(1, 15)}, {*range(1, 13)}]
     assert runs_in(marks(page, "variants")[0]) == {1, 13, 14}
 
 
