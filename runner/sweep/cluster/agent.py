@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from runner.devices.cpu.info import cpu_info
 from runner.records.device import DeviceInfo
@@ -39,9 +40,9 @@ class News(Record, frozen=True):
 
 
 class _Agent:
-    def __init__(self, key: str, code: dict[str, bytes], data: Collection[str]) -> None:
+    def __init__(self, key: str, code: dict[str, bytes], data: Collection[str], home: str) -> None:
         self._key = key
-        self._folder = tempfile.TemporaryDirectory(prefix="runner-data-")
+        self._folder = tempfile.TemporaryDirectory(prefix="runner-data-", dir=home)
         self._files = Files(code, {digest: f"{self._folder.name}/{digest}" for digest in data})
         self._remarks: list[str] = []
         self._crew = Crew(self._files, self._remarks.append)
@@ -108,9 +109,12 @@ async def runner_offer(with_gpus: bool) -> Offer:
     return await asyncio.to_thread(lambda: Offer(machine=survey(with_gpus), cpu=cpu_info()))
 
 
-async def runner_open(key: str, code: dict[str, bytes], data: Collection[str]) -> None:
+async def runner_open(
+    key: str, code: dict[str, bytes], data: Collection[str], dask_worker: Any
+) -> None:
+    """Dask supplies `dask_worker`, and clears that worker's folder even after it was killed."""
     logging.getLogger("distributed.worker").addFilter(_is_not_routine)
-    _agents[key] = _Agent(key, code, data)
+    _agents[key] = _Agent(key, code, data, dask_worker.local_directory)
 
 
 async def runner_keep(key: str, digest: str, part: bytes) -> None:

@@ -86,7 +86,7 @@ def test_a_sweep_survives_a_lost_worker_and_a_faulting_kernel(dask, experiment, 
     assert "Traceback" not in done.stderr
     (survivor,) = [worker for worker in workers if worker.poll() is None]
     assert not psutil.Process(survivor.pid).children()
-    assert not list(dask.home.glob(f"worker{dask.processes.index(survivor)}/runner-*"))
+    assert not list(dask.home.glob(f"worker{dask.processes.index(survivor)}/**/runner-*"))
 
 
 def test_an_unreachable_scheduler_is_refused(experiment, cli, folder):
