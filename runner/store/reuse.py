@@ -1,6 +1,6 @@
 """Earlier runs of identical jobs, which a new sweep can take in place of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import func, literal, select
 
@@ -13,12 +13,12 @@ from runner.store.values import json_text, printable
 _LASTING = ("ok", "unchecked", "wrong")
 
 
-def reusable(database: Database, job_hash: str, device_name: str) -> int | None:
+def reusable(database: Database, job_hashes: Collection[str], device_name: str) -> int | None:
     """The id of the latest such run. An imported one says nothing sure of this machine."""
     found = database.scalar(
         select(func.max(RUNS.c.run_id))
         .select_from(RUNS.join(DEVICES).join(SWEEPS))
-        .where(RUNS.c.job_hash == job_hash, RUNS.c.status.in_(_LASTING))
+        .where(RUNS.c.job_hash.in_(job_hashes), RUNS.c.status.in_(_LASTING))
         .where(DEVICES.c.name == printable(device_name), SWEEPS.c.imported == 0)
     )
     return None if found is None else int(found)

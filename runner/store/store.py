@@ -121,8 +121,8 @@ class Store:
         """By run, the hash that each of its code files had, by that file's path."""
         return winners.code_locations(self._database, run_ids)
 
-    def reusable(self, job_hash: str, device_name: str) -> int | None:
-        return reuse.reusable(self._database, job_hash, device_name)
+    def reusable(self, job_hashes: Collection[str], device_name: str) -> int | None:
+        return reuse.reusable(self._database, job_hashes, device_name)
 
     def reuse(self, sweep_id: int, runs: Sequence[tuple[Point, int]]) -> None:
         """Counts these runs of earlier sweeps, each at its point, among the sweep's own."""

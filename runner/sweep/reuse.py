@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from runner.records.result import RunDetails
 from runner.records.run import Resources, Run
 from runner.records.space import Point, Space
@@ -17,7 +19,9 @@ def reuse(
     for point in points:
         job = space.job(point)
         names = pool.device_names(job)
-        run_ids = [run_id for name in names if (run_id := store.reusable(job.job_hash, name))]
+        # A search gives slow jobs few samples, and a run that had them all serves it too.
+        hashes = {job.job_hash, replace(job, settings=replace(job.settings, cutoff=None)).job_hash}
+        run_ids = [run_id for name in names if (run_id := store.reusable(hashes, name))]
         if names and len(run_ids) == len(names):
             found[point] = run_ids
     if found:

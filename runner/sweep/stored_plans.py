@@ -24,7 +24,7 @@ def trusted_plan(store: Store, sweep_id: int, trust: bool) -> Plan:
     if store.sweep(sweep_id).imported and not trust:
         raise RefusedError(
             f"sweep {sweep_id} was imported, so running it runs someone else's code with your "
-            "rights. Read its sources ('show RUN' prints them), then add --trust"
+            "rights. Read its sources ('show RUN --format json'), then add --trust"
         )
     return plan
 

@@ -1,0 +1,90 @@
+"""What reads or rewrites earlier runs, on both databases."""
+
+import pytest
+from msgspec.structs import replace
+
+from runner.cli.main import main
+from runner.records.errors import RefusedError
+from runner.report.comparing import compare
+from runner.store import open_store
+
+
+def test_runs_are_matched_across_sources_and_gpus(store, make):
+    other = replace(make.device, name="A100", driver="550")
+    make.sweep(store, digest="a")
+    make.sweep(store, make.plan(tiles=(32, 16, 64), code=b"// new"), device=other, digest="b")
+
+    found = compare(store, 1, 2, 0.02)
+
+    assert [(p.before.tile, p.after.tile, p.change) for p in found.pairs] == [
+        (32, 32, 0.5),
+        (16, 16, 0.0),
+    ]
+    assert {pair.output for pair in found.pairs} == {"within tolerance"}
+    assert [run.tile for run in found.only_before + found.only_after] == [8, 64]
+    assert [(d.name, d.after) for d in found.environment] == [("device", "A100"), ("driver", "550")]
+
+
+def test_a_sweep_is_claimed_by_one_at_a_time(store, target, make):
+    make.sweep(store)
+    make.sweep(store)
+    with open_store(target, create=False) as other:
+        with store.claim(1), other.claim(2):
+            for _ in range(2):
+                with pytest.raises(RefusedError, match="another process"), other.claim(1):
+                    pass
+        with other.claim(1):
+            pass
+
+
+def test_a_reused_run_counts_in_both_sweeps_and_is_stored_once(store, make):
+    first = make.sweep(store)[0]
+    make.sweep(store, status="timeout", samples_ms=())
+    assert store.reusable([first.job_hash], "H200") == first.run_id
+    assert store.reusable([first.job_hash], "A100") is None
+
+    sweep_id = store.begin_sweep(make.plan(), make.provenance)
+    store.reuse(sweep_id, [((0, 2), first.run_id)])
+
+    assert store.made_by(sweep_id) == [((0, 2), first)]
+    assert store.samples_of(sweep_id) == {first.run_id: [6.0, 3.0, 1.5]}
+    assert len(store.results()) == 6
+
+
+def test_replacing_a_run_changes_its_samples_and_its_rank(store, make):
+    make.sweep(store, metrics={"old": 1.0})
+    (outcome,) = make.outcomes(make.plan(), times=(0.5,), metrics={"new": 2.0})
+
+    store.replace({1: outcome.run})
+
+    details = store.details(store.best()[0].run_id)
+    assert (details.samples_ms, details.metrics) == ((1.0, 0.5, 0.25), {"new": 2.0})
+    assert (details.result.run_id, len(store.results())) == (1, 3)
+
+
+def test_best_can_be_asked_among_some_runs(store, make):
+    make.sweep(store, make.plan(values={"alpha": 0.1, "mode": "it's", "fast": True}))
+
+    def tiles(**where):
+        return [result.tile for result in store.best("scale", where)]
+
+    assert tiles(tile=32) == [32]
+    assert tiles(alpha=0.1, mode="it's", fast=True, n=1e2, variant="basic", streams=None) == [16]
+    assert tiles(device="h200") == tiles(device="cuda") == [16]
+    assert tiles(device="%") == tiles(tile=9) == tiles(streams=2) == tiles(absent=1) == []
+
+
+def test_a_real_sweep_is_kept_in_postgres_without_its_password(new_postgres_url, folder, capsys):
+    url = new_postgres_url().replace("lab@", "lab:s3cret@")
+    main(["new", "saxpy"])
+    sweep = ["saxpy.yaml", "device=cpu", "n=64", "alpha=1,2", "timing.noise=9", "-m"]
+
+    for command in (sweep, ["replay", "1"], ["compare", "1", "2"], ["resume", "2"], ["show", "4"]):
+        assert main([*command, "--db", url]) == 0
+    assert main(["sql", "SELECT command FROM sweeps", "--db", url]) == 0
+
+    out, err = capsys.readouterr()
+    assert out.count("identical") == 4
+    assert "postgresql://lab@127.0.0.1" in out
+    assert "s3cret" not in out + err
+    assert not (folder / "experiments.db").exists()

@@ -1,0 +1,69 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import runner
+
+EXPERIMENT = """
+    status: 1
+    block: 32
+    device: cpu
+    timing: {min_samples: 2, noise: 9}
+    arrays: {out: {dtype: int32, shape: [32], role: out}}
+    reference: ones.py:reference
+    source: fill.cu
+    launches: [{kernel: fill, grid: 32 // block, block: block, args: [status, out]}]
+"""
+SOURCE = "__global__ void fill(int v, int* out) { out[blockIdx.x * blockDim.x + threadIdx.x] = v; }"
+
+
+def test_a_notebook_sweeps_and_asks_for_the_best(write, folder):
+    write("fill.cu", SOURCE)
+    write("ones.py", "import numpy\ndef reference(): return numpy.ones(32)")
+    db = folder / "notebook.db"
+
+    results = runner.sweep([write("fill.yaml", EXPERIMENT), "block=16,32", "status=1,2"], db=db)
+
+    frame = results.to_dataframe().sort_values(["block", "params.status"])
+    assert list(frame["block"]) == [16, 16, 32, 32]
+    assert list(frame["status"]) == ["ok", "wrong", "ok", "wrong"]
+    assert "median ms" in repr(results)
+    (winner,) = runner.best("fill", db=db)
+    assert winner.median_ms == frame["median_ms"].min()
+    write("fill.cu", "// edited")
+    with pytest.warns(UserWarning, match="fill.cu has changed"):
+        assert runner.best(db=db, block=16)[0].params["block"] == 16
+    assert "median_ms" in runner.best("absent", db=db).to_dataframe()
+
+
+def test_a_mistake_is_an_exception_that_names_it(folder):
+    with pytest.raises(runner.RefusedError, match="Did you mean 'tile'"):
+        runner.sweep("variant=tiled tiel=16,32 -m")
+    assert list(folder.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import runner.sweep.strategy as part; from runner import sweep",
+        "from runner import sweep; import runner.sweep.strategy as part",
+        "from runner import *; from runner.sweep import strategy as part",
+    ],
+)
+def test_sweep_is_a_function_and_a_package_in_any_order(folder, imports):
+    script = f"""{imports}
+import runner, runner.scripting, sys
+runner.scripting.sweep = lambda overrides: overrides
+assert part.Listed and runner.sweep.strategy is part
+assert sweep([1]) == runner.sweep([1]) == [1]
+assert not {{"numpy", "hydra", "sqlalchemy", "pandas"}} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_example_in_the_docs_runs(folder, capsys):
+    page = (Path(__file__).parent.parent / "docs" / "python.md").read_text(encoding="utf-8")
+    exec(page.split("```python")[1].split("```")[0], {})
+    assert capsys.readouterr().out.splitlines()[-1].split()[0] in ("16", "32")
