@@ -40,6 +40,17 @@ def read_array(path: Path, dimensions: int, dtype: DTypeLike) -> NDArray[Any]:
     return array
 
 
+def npy_case(folder: Path, dimensions: int, **dtypes: DTypeLike) -> dict[str, NDArray[Any]]:
+    """Empty unless the first array is a .npy file. The last is the output, and may be absent."""
+    paths = {name: folder / f"{name}.npy" for name in dtypes}
+    first, *_, output = paths
+    if not paths[first].exists():
+        return {}
+    if not paths[output].exists():
+        del paths[output]
+    return {name: read_array(path, dimensions, dtypes[name]) for name, path in paths.items()}
+
+
 def read_vector(path: Path) -> NDArray[np.float32]:
     vector = read_array(path, 1, np.float32)
     if not vector.size:
