@@ -22,7 +22,9 @@ def check_goal(names: Names, options: Options, branches: Sequence[Branch]) -> No
             except RefusedError as error:
                 raise node.refusal(str(error)) from None
 
-    check("budget", lambda: _check_budget(options))
+    typed = {key for key in ("search", "budget") if (node := names.get(key)) and node.origin.typed}
+    if typed != {"search"} or options.search != "grid":  # a typed grid sets a file's budget aside
+        check("budget", lambda: _check_budget(options))
     check("objective", lambda: _check_objective(Objective.parse(options.objective), branches))
 
 

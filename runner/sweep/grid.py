@@ -17,7 +17,8 @@ def grid_points(space: Space, remark: Callable[[str], None]) -> list[Point]:
     """The jobs of one problem come together, so that its reference is computed once."""
     if space.size > MAX_JOBS:
         raise RefusedError(
-            f"this grid has {space.size:,} combinations, and the limit is {MAX_JOBS:,}"
+            f"this grid has {space.size:,} combinations, and the limit is {MAX_JOBS:,}. "
+            "search=smart budget=200 tries a part of them"
         )
     problems: dict[str, list[Point]] = {}
     ruled_out: Counter[str] = Counter()

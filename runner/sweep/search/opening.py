@@ -1,5 +1,6 @@
 """Starts or resumes a search from what the store holds, and describes one before it runs."""
 
+import dataclasses
 import itertools
 import statistics
 from collections import Counter
@@ -10,6 +11,7 @@ import numpy as np
 
 from runner.records.errors import RefusedError
 from runner.records.goal import Budget, Objective, Precedent
+from runner.records.recipe import KernelStep
 from runner.records.result import Result
 from runner.records.space import Point, Space
 from runner.report.text import counted
@@ -56,10 +58,27 @@ def _precedents(
     store: Store, space: Space, objective: Objective, sweep_id: int | None
 ) -> list[Precedent]:
     """The cpu device's times say little of a GPU's, and serve only where there are no others."""
-    kernels = {(branch.recipe.workload, branch.recipe.variant) for branch in space.branches}
+    kernels = _known_as(space)
     devices = ("cpu", "cuda") if space.values_of("device", "auto") == {"cpu"} else ("cuda", "cpu")
     found = (store.precedents(kernels, d, objective, sweep_id, MOST_PRECEDENTS) for d in devices)
-    return next(filter(None, found), [])
+    return [
+        dataclasses.replace(precedent, workload=workload, variant=variant)
+        for precedent in next(filter(None, found), [])
+        for workload, variant in kernels.get((precedent.workload, precedent.variant), ())
+    ]
+
+
+def _known_as(space: Space) -> dict[tuple[str, str], list[tuple[str, str]]]:
+    """Our workloads and variants by their names in the store. Other tuners name the kernel."""
+    known: dict[tuple[str, str], list[tuple[str, str]]] = {}
+    for recipe in (branch.recipe for branch in space.branches):
+        ours = (recipe.workload, recipe.variant)
+        steps = (step for step in recipe.program.steps if isinstance(step, KernelStep))
+        kernels = [step.kernel.partition("<")[0].strip() for step in steps]
+        for names in (ours, *((w, k) for k in kernels for w in (recipe.workload, k))):
+            if ours not in known.setdefault(names, []):
+                known[names].append(ours)
+    return known
 
 
 def _durations(runs: list[Result]) -> list[float]:

@@ -10,10 +10,11 @@ from runner.records.goal import Budget, Objective, Precedent
 from runner.records.run import Run
 from runner.records.space import Point, Space
 from runner.report.text import counted
+from runner.sweep.machine import TASKS_PER_CORE
 from runner.sweep.search.contest import Contest, Place, contests_of, place_of
 from runner.sweep.search.smart import Smart
 
-AHEAD = 16  # a compilation takes about as long as this many runs
+AHEAD = 16  # a compilation takes about as long as this many runs; more cores get one each
 BLIND_SHARE = 8  # but no more than one run in so many of a budget is chosen before any has ended
 FEWEST_AHEAD = 4
 MOST_RULED_OUT = 10_000  # by workers in a row, before a contest is given up
@@ -108,18 +109,17 @@ class Search:
         return points
 
     def _wanted(self, ledger: _Ledger, room: int) -> int:
-        ahead = math.inf
+        ahead, capacity = math.inf, room + len(ledger.pending)
         if self._smart:
-            ahead = max(
-                FEWEST_AHEAD, min(AHEAD, self._runs // BLIND_SHARE), len(ledger.costs) // 16
-            )
+            useful = min(max(AHEAD, capacity // TASKS_PER_CORE), self._runs // BLIND_SHARE)
+            ahead = max(FEWEST_AHEAD, useful, len(ledger.costs) // AHEAD)
         if self.budget.is_time:
             elapsed, left = self._last_at - self._started_at, self._seconds - ledger.seconds
             fitting = self._ended * left / elapsed if self._ended and elapsed else FEWEST_AHEAD
             ahead = min(ahead, max(fitting, 1))
         free = int(min(ahead - len(ledger.pending), room))
         # One forecast serves several choices.
-        if self._smart and free < min(ahead, room + len(ledger.pending)) // 4:
+        if self._smart and free < min(ahead, capacity) // 4:
             return 0
         return max(min(free, self._runs - ledger.runs), 0)
 

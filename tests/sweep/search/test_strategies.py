@@ -211,6 +211,10 @@ def test_precedents_shorten_a_search_and_misleading_ones_do_not_ruin_it(space, s
     assert min(bowl(**run) for run in drive(planned, precedents=precedents).values()) <= 1.2
 
 
+def test_a_typed_grid_sets_aside_the_budget_of_a_file(space):
+    assert space("search=grid", more="budget: 90s").options.search == "grid"
+
+
 @pytest.mark.parametrize(
     ("overrides", "words"),
     [

@@ -6,7 +6,10 @@ from contextlib import closing
 
 import pytest
 
+from runner import api
+from runner.plan import Request
 from runner.records.errors import RefusedError
+from runner.sweep.listener import Listener
 
 QUICK = ("device=cpu", "timing.min_samples=1", "timing.noise=9")
 
@@ -56,10 +59,6 @@ def test_the_winner_follows_the_objective_and_the_store_starts_the_next_search(c
 
 
 def test_a_resumed_search_spends_only_the_rest_of_its_budget(cli, folder):
-    from runner import api
-    from runner.plan import Request
-    from runner.sweep.listener import Listener
-
     class Impatient(Listener):
         def finished(self, result):
             raise KeyboardInterrupt
@@ -71,6 +70,31 @@ def test_a_resumed_search_spends_only_the_rest_of_its_budget(cli, folder):
     with closing(sqlite3.connect(folder / "experiments.db")) as store:
         counts = store.execute("SELECT COUNT(*), COUNT(DISTINCT job_hash) FROM results").fetchone()
     assert counts == (30, 30)
+
+
+def test_another_tuners_runs_of_the_same_kernel_start_a_search(cli, sweep, write):
+    write("fill.cu", "__global__ void fill(float* y) { y[0] = 1; }")
+    write(
+        "mine.yaml",
+        """
+        block: 1
+        arrays: {y: {dtype: float32, shape: [1], role: out}}
+        source: fill.cu
+        launches: [{kernel: fill, grid: [1], block: [block], args: [y]}]
+        """,
+    )
+    cache = {
+        "device_name": "Another GPU",
+        "kernel_name": "fill",
+        "problem_size": [64],
+        "tune_params_keys": ["block"],
+        "tune_params": {"block": list(range(1, 100))},
+        "objective": "time",
+        "cache": {str(b): {"block": b, "time": 1.0 + abs(b - 61)} for b in range(1, 100)},
+    }
+    assert cli("import", write("cache.json", json.dumps(cache))).returncode == 0
+    (first,) = sweep("mine.yaml", "block=range(1,200)", "search=smart", "budget=1", *QUICK)
+    assert first.params["block"] == 61
 
 
 def test_a_slow_candidate_gets_few_samples(sweep):
