@@ -1,6 +1,6 @@
 """Whole-process wall time of one 256-configuration sweep: ours against Kernel Tuner's.
 
-    python benchmarks/sweep.py [--backend NVCUDA] [--db FILE]
+    python benchmarks/sweep.py [--backend CUPY] [--db FILE]
     python benchmarks/sweep.py --pilot          # 16 configurations on each of its back ends
 
 Needs a GPU, `kernel_tuner`, and CuPy or cuda-python for its NVRTC back ends.
@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 STENCIL = Path(__file__).resolve().parent / "stencil"
-BACKENDS = ("NVCUDA", "CUPY", "PYCUDA")
+BACKENDS = ("CUPY", "NVCUDA", "PYCUDA")
 CACHES = ("RUNNER_CACHE", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH", "PYCUDA_CACHE_DIR")
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from kernel_tuner import tune_kernel
@@ -17,6 +18,11 @@ SPACE = {
 
 
 def main(backend: str, checking: str, pilot: str = "") -> None:
+    if backend == "CUPY":
+        from kernel_tuner.backends import cupy
+
+        # Version 1.5 stops at a GPU whose UUID holds a zero byte. It only wants it for its log.
+        cupy.uuid = SimpleNamespace(UUID=lambda bytes: bytes.hex())
     random = np.random.default_rng(0)
     field, weights = random.random((N, N), np.float32), random.random((5, 5), np.float32)
     space = SPACE | {"tile_x": [2], "tile_y": [2]} if pilot else SPACE
