@@ -59,15 +59,17 @@ def _run_new(
     work: _Work, command: str, listener: Listener, replay_of: int | None = None
 ) -> Summary:
     """Whatever is refused is refused before the store is opened."""
-    from runner.store import open_store
-    from runner.sweep.loop import Sweep
-    from runner.sweep.provenance import provenance
-
     strategy, pool = _choose(work, listener.remark)
-    with closing(pool), open_store(work.db, create=True, remark=listener.remark) as store:
-        sweep_id = store.begin_sweep(work.plan, provenance(command), replay_of)
-        with store.claim(sweep_id):
-            return Sweep(sweep_id, work.plan.space, store, listener).run(strategy, pool)
+    with closing(pool):
+        # Only now, so that a worker is starting while SQLAlchemy is imported.
+        from runner.store import open_store
+        from runner.sweep.loop import Sweep
+        from runner.sweep.provenance import provenance
+
+        with open_store(work.db, create=True, remark=listener.remark) as store:
+            sweep_id = store.begin_sweep(work.plan, provenance(command), replay_of)
+            with store.claim(sweep_id):
+                return Sweep(sweep_id, work.plan.space, store, listener).run(strategy, pool)
 
 
 def replay(

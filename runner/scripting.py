@@ -4,6 +4,7 @@ import os
 import shlex
 import warnings
 from collections.abc import Iterable
+from pathlib import PurePath
 from typing import Any
 
 from msgspec.structs import asdict
@@ -45,7 +46,7 @@ _MIRRORED = frozenset({"workload", "variant", "tile", "mask_width", "streams", "
 
 
 def sweep(
-    overrides: str | Iterable[str | os.PathLike[str]] = (),
+    overrides: str | Iterable[str | PurePath] = (),
     *,
     db: Location = None,
     config_dir: Location = None,
@@ -55,7 +56,7 @@ def sweep(
     from runner.cli.progress import Narrator
     from runner.plan import Request
 
-    words = shlex.split(overrides) if isinstance(overrides, str) else map(os.fspath, overrides)
+    words = shlex.split(overrides) if isinstance(overrides, str) else map(str, overrides)
     request = Request(
         overrides=tuple(word for word in words if word not in ("-m", "--multirun")),
         multirun=True,

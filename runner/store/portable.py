@@ -22,7 +22,7 @@ def portable_runs(database: Database, sweep_id: int | None) -> Iterator[Portable
     @cache
     def shared(sweep_id: int, device_id: int, ranking_id: int) -> dict[str, Any]:
         (ranking,) = database.rows(select(RANKINGS).where(RANKINGS.c.ranking_id == ranking_id))
-        return ranking._asdict() | {
+        return dict(ranking._mapping) | {
             "sweep_uid": database.scalar(select(SWEEPS.c.uid).where(SWEEPS.c.sweep_id == sweep_id)),
             "device": database.scalar(
                 select(DEVICES.c.device).where(DEVICES.c.device_id == device_id)

@@ -1,4 +1,4 @@
-"""The worker processes of one machine. Each is started by its first task."""
+"""The worker processes of one machine. Each is started by its first task, at the latest."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -16,11 +16,14 @@ class Crew:
         self._remark = remark
         self._workers: dict[Seat, Worker] = {}
 
-    def submit(self, seat: Seat, task: Task) -> None:
+    def start(self, seat: Seat) -> Worker:
         if seat not in self._workers:
             setup = Setup(kind=seat.kind, index=seat.index, files=self._files, cores=seat.cores)
             self._workers[seat] = Worker(setup, self._remark)
-        self._workers[seat].submit(task)
+        return self._workers[seat]
+
+    def submit(self, seat: Seat, task: Task) -> None:
+        self.start(seat).submit(task)
 
     def listen(self, longest_s: float, also: Sequence[int] = ()) -> list[tuple[Seat, Answer]]:
         """Waits until a worker says anything or `also` is readable. A seat answers in order."""

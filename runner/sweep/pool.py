@@ -65,6 +65,8 @@ class LocalPool:
         for gpu in gpus:
             self._add_slot(machine.seat(gpu, among=len(gpus)), gpu.info.name)
         self.capacity, self.repeats = self._dealer.capacity, self._dealer.repeats
+        if self._slots:
+            self._crew.start(next(iter(self._slots)))
 
     def _add_slot(self, seat: Seat, model: str) -> None:
         if self._dealer.wants(model):
