@@ -7,12 +7,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from runner.workloads.lab_files import npy_case
 from runner.workloads.text_numbers import read_counted
 
 _BLOCK_ELEMENTS = 2**17  # stays in a core's cache, yet outlasts the wait for Python's lock
 
 
 def load(folder: Path) -> dict[str, NDArray[np.float32]]:
+    if case := npy_case(folder, 3, volume=np.float32, mask=np.float32, out=np.float32):
+        return case
     arrays = {
         "volume": _read_volume(folder / "input.dat"),
         "mask": _read_cube(folder / "kernel.dat"),

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from runner.workloads.lab_files import npy_case
 from runner.workloads.text_numbers import read_counted
 
 _BLOCK_ELEMENTS = 2**17  # stays in a core's cache, yet outlasts the wait for Python's lock
 
 
 def load(folder: Path) -> dict[str, NDArray[Any]]:
+    if case := npy_case(folder, 2, image=np.int32, mask=np.int32, out=np.uint64):
+        return case
     image = read_counted(folder / "input.in", 2, np.int32)
     mask = read_counted(folder / "kernel.in", 2, np.int32)
     if not mask.size:

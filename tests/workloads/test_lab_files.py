@@ -79,6 +79,8 @@ def test_sums_of_large_values_from_a_file_may_cancel(sweep, write, workload):
         ("scan", {"values": [0.1, 0.2, 0.4], "out": [0.1, 0.3, 0.7]}),
         ("histeq", {"image": [[[0, 0, 0], [9, 9, 9]]], "out": [[[0, 0, 0], [255, 255, 255]]]}),
         ("spmv", {"row_starts": [0, 1], "column_of": [1], "values": [2], "x": [3, 4], "out": [8]}),
+        ("conv3d", {"volume": [[[1, 2]]], "mask": [[[3]]], "out": [[[3, 6]]]}),
+        ("dilated", {"image": [[1, 2]], "mask": [[3]], "out": [[3, 6]]}),
     ],
 )
 def test_a_case_may_be_npy_files_named_for_the_arrays(sweep, folder, workload, arrays):
