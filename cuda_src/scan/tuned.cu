@@ -3,7 +3,7 @@
 // covers all before it. Warps scan by shuffles in the order in which they load, so no element goes
 // through shared memory. BLOCK: threads, in whole warps. VECTORS: float4s that each of them holds.
 // RESIDENT_BLOCKS: on a multiprocessor. SPACING: words between notices, which slow each other down
-// in one sector of L2.
+// in one line of L2.
 
 constexpr int WARPS = BLOCK / 32;
 

@@ -2,7 +2,8 @@
 // the entries of each band of rows by column, and neighbouring threads read neighbouring parts of
 // x. The scattered accesses are then those to the band's sums, which fit in shared memory. Every
 // block takes an equal share of the entries, whichever bands they lie in. BLOCK: threads.
-// BAND_ROWS: rows in a band. DEPTH: entries that a thread has in flight.
+// BAND_ROWS: rows in a band. DEPTH: entries that a thread fetches while it adds
+// the last ones. RESIDENT_BLOCKS: on a multiprocessor.
 
 struct Bands {
   const int* row_starts;
@@ -30,7 +31,7 @@ struct Entries {
   unsigned short row[DEPTH];
 };
 
-__global__ void __launch_bounds__(BLOCK, RESIDENT)
+__global__ void __launch_bounds__(BLOCK, RESIDENT_BLOCKS)
     spmv_tuned(const int* __restrict__ row_starts, const unsigned short* __restrict__ row_in_band,
                const int* __restrict__ column_of, const float* __restrict__ values,
                const float* __restrict__ x, float* out, int rows, int entries) {
@@ -58,11 +59,11 @@ __global__ void __launch_bounds__(BLOCK, RESIDENT)
     Entries next = fetch(first);
     __syncthreads();
     for (; first < end; first += DEPTH * BLOCK) {
-      const Entries now = AHEAD ? next : fetch(first);
+      const Entries now = next;
       float factor[DEPTH];
 #pragma unroll
       for (int d = 0; d < DEPTH; ++d) factor[d] = __ldg(x + now.column[d]);
-      if (AHEAD) next = fetch(first + DEPTH * BLOCK);
+      next = fetch(first + DEPTH * BLOCK);
 #pragma unroll
       for (int d = 0; d < DEPTH; ++d) {
         const int e = first + d * BLOCK;

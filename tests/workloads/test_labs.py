@@ -23,7 +23,7 @@ def drawn(seed, most, *edges):
     return ",".join(map(str, [*edges, *(round(most ** draw()) for _ in range(12 - len(edges)))]))
 
 
-LENGTHS = "n=" + drawn(0, 50000, 1, 3, 513, 8192, 16385)
+LENGTHS = "n=" + drawn(0, 50000, 1, 3, 513, 8192, 12288, 12289)
 SIZES = {
     "vecadd": [LENGTHS],
     "reduce": [LENGTHS, "inputs=random"],
@@ -117,6 +117,13 @@ def test_basic_scan_carries_through_all_three_levels(sweep, device):
 def test_tuned_scan_looks_back_over_many_tiles(sweep, device):
     tiles = ["block=32", "vectors=1", "n=50001"]
     (result,) = sweep("workload=scan", "variant=tuned", *tiles, f"device={device}", *QUICK)
+    assert result.status == "ok"
+
+
+@pytest.mark.parametrize("row_length", [0.01, 5])
+def test_tuned_spmv_shares_out_many_bands_of_which_some_are_empty(sweep, device, row_length):
+    bands = ["band_rows=7", "block=32", "rows=3001", f"row_length={row_length}"]
+    (result,) = sweep("workload=spmv", "variant=tuned", *bands, f"device={device}", *QUICK)
     assert result.status == "ok"
 
 

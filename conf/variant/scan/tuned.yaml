@@ -1,8 +1,8 @@
 description: One pass, in which each block looks back at the sums that earlier blocks publish
 block: 256
-vectors: 16 # of four elements, for each thread
-resident_blocks: 3 # on a multiprocessor, which caps each thread's registers
-spacing: 4 # of the published sums, in 8-byte words
+vectors: 12 # of four elements, for each thread
+resident_blocks: 4 # on a multiprocessor, which caps each thread's registers
+spacing: 16 # of the published sums, in 8-byte words
 
 require: [block % 32 == 0, "min(block, vectors, resident_blocks, spacing) >= 1"]
 

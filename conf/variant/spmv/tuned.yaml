@@ -1,9 +1,8 @@
 description: Bands of rows, sorted by column beforehand, and summed in shared memory
 band_rows: 16384
 block: 1024
-depth: 4 # entries that each thread has in flight
-blocks_per_multiprocessor: 1
-ahead: true
+depth: 2 # entries that each thread has in flight
+blocks_per_multiprocessor: 2
 
 require: [1 <= band_rows <= 65536, "min(block, depth, blocks_per_multiprocessor) >= 1"]
 
@@ -14,7 +13,7 @@ arrays:
 
 prepare: runner.workloads.spmv_formats:sorted_bands
 source: spmv/tuned.cu
-defines: {BLOCK: block, BAND_ROWS: band_rows, DEPTH: depth, RESIDENT: blocks_per_multiprocessor, AHEAD: ahead}
+defines: {BLOCK: block, BAND_ROWS: band_rows, DEPTH: depth, RESIDENT_BLOCKS: blocks_per_multiprocessor}
 launches:
   - zero: out
   - kernel: spmv_tuned
