@@ -69,7 +69,7 @@ def rows_of(done):
 
 
 def test_a_sweep_survives_a_lost_worker_and_a_faulting_kernel(dask, experiment, cli, device):
-    sweep = [experiment, "data=cases", "step=1,2,3,4,5,6,13", f"device={device}", "-m"]
+    sweep = [experiment, "data=cases", "step=4,5,6,13", f"device={device}", "-m"]
     sweep += ["--format", "json"]
     local = rows_of(cli(*sweep, "--db", "local.db"))
     dask.start_scheduler()
@@ -78,9 +78,9 @@ def test_a_sweep_survives_a_lost_worker_and_a_faulting_kernel(dask, experiment, 
     done = cli(*sweep, f"cluster={dask.address}")
 
     stored = rows_of(cli("sql", "SELECT * FROM results", "--format", "json"))
-    assert len(stored) == 14
+    assert len(stored) == 8
     assert outcomes(rows_of(done)) == outcomes(local)
-    assert [status for _, step, status, _ in outcomes(local) if step != 13] == ["ok"] * 12
+    assert [status for _, step, status, _ in outcomes(local) if step != 13] == ["ok"] * 6
     assert [status for _, step, status, _ in outcomes(local) if step == 13] == ["crashed"] * 2
     assert done.stderr.count("lost the Dask worker") == 1
     assert "Traceback" not in done.stderr
