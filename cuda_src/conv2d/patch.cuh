@@ -1,6 +1,5 @@
 // What both ways to sum a patch share: the staged layout, and the way out to global memory.
 // A patch is PATCH_FILTERS × PATCH_COLUMNS outputs of one image row, held in one warp's registers.
-// STREAMING: marks stores as not read again, so that they leave the image in the cache.
 #pragma once
 
 constexpr int TAPS = MASK_WIDTH * MASK_WIDTH;
@@ -31,21 +30,18 @@ struct Target {
   template <int N>
   __device__ __forceinline__ bool takes_packs() const {
     const bool aligned = size_t(corner) % sizeof(Pack<REAL, N>) == 0 && area % N == 0;
-    return aligned && !adding && filters >= PATCH_FILTERS && columns >= PATCH_COLUMNS;
+    return aligned && filters >= PATCH_FILTERS && columns >= PATCH_COLUMNS;
   }
 
   template <int N>
   __device__ __forceinline__ void put_pack(int filter, int column, Pack<REAL, N> values) const {
-    REAL* address = corner + filter * area + column;
-#if STREAMING && !defined(__CUDA_ON_CPU__)
-    if constexpr (sizeof(values) == 16) {
-      __stcs(reinterpret_cast<float4*>(address), reinterpret_cast<float4&>(values));
-    } else {
-      __stcs(reinterpret_cast<float2*>(address), reinterpret_cast<float2&>(values));
+    auto* address = reinterpret_cast<Pack<REAL, N>*>(corner + filter * area + column);
+    if (adding) {
+      const Pack<REAL, N> earlier = *address;
+#pragma unroll
+      for (int y = 0; y < N; ++y) values.at[y] += earlier.at[y];
     }
-#else
-    *reinterpret_cast<Pack<REAL, N>*>(address) = values;
-#endif
+    *address = values;
   }
 
   __device__ __forceinline__ void put(int filter, int column, REAL value) const {

@@ -3,8 +3,7 @@
 // read straight from the staged tile. One instruction does 16 filters × 4 terms × 8 columns.
 // A lane is a `quad` (0 to 7) and a `slot` in it (0 to 3). It supplies term `slot` of two filters
 // and of one column, chosen by `quad`, and gets those filters' sums for columns 2·slot and
-// 2·slot+1. FULL_LINES: neighbouring quads trade sums, to store 128 contiguous bytes instead of
-// twice 64.
+// 2·slot+1.
 #pragma once
 
 #include "patch.cuh"
@@ -73,27 +72,6 @@ struct Patch {
     }
   }
 
-  // Stores this lane's sums for one filter in two neighbouring products.
-  __device__ __forceinline__ static void put_packs(const Target& target, int filter, int column,
-                                                   Pair near, Pair far) {
-    Pack<REAL, 2> first = {REAL(near.at[0]), REAL(near.at[1])};
-    Pack<REAL, 2> second = {REAL(far.at[0]), REAL(far.at[1])};
-#if FULL_LINES
-    const int odd = quad() % 2;
-#pragma unroll
-    for (int y = 0; y < 2; ++y) {
-      const REAL traded = __shfl_xor_sync(~0u, odd ? first.at[y] : second.at[y], 4);
-      first.at[y] = odd ? traded : first.at[y];
-      second.at[y] = odd ? second.at[y] : traded;
-    }
-    target.put_pack(filter - 2 * odd, column + 8 * odd, first);
-    target.put_pack(filter - 2 * odd + 2, column + 8 * odd, second);
-#else
-    target.put_pack(filter, column, first);
-    target.put_pack(filter, column + 8, second);
-#endif
-  }
-
   // This lane's nth filter.
   __device__ __forceinline__ static int filter_of(int n) { return n / 2 * 16 + 2 * quad() + n % 2; }
 
@@ -102,9 +80,10 @@ struct Patch {
 #pragma unroll
       for (int n = 0; n < DOWN * 2; ++n) {
 #pragma unroll
-        for (int across = 0; across < ACROSS; across += 2) {
-          put_packs(target, filter_of(n), across * 8 + 2 * slot(), sums[n / 2][across][n % 2],
-                    sums[n / 2][across + 1][n % 2]);
+        for (int across = 0; across < ACROSS; ++across) {
+          const Pair& sum = sums[n / 2][across][n % 2];
+          target.put_pack<2>(filter_of(n), across * 8 + 2 * slot(),
+                             {REAL(sum.at[0]), REAL(sum.at[1])});
         }
       }
       return;

@@ -1,8 +1,10 @@
-// The output is far larger than the input, so the aim is to keep memory busy with stores. A block
-// stages a tile of the image and a group of filters once; its warps then sum and store patches of
-// the output with no further barrier, so that some compute while others store.
-// Where the channels do not fit at once, further passes add to the output.
-// TILE_ROWS, TILE_COLUMNS, GROUP: a block's pixels and filters. PLANES: channels in a pass.
+// The output is far larger than the input, so the aim is to keep memory busy with stores. Reads
+// among them cost several times their bytes, as memory has to turn around for each. So a block
+// stages as large a tile of the image as shared memory holds, and a group of filters, and the whole
+// device reads in one burst. Warps then sum and store patches of the output with no further
+// barrier. Where the channels do not fit at once, further passes add to the output.
+// TILE_ROWS: the most `rows` of a block. TILE_COLUMNS, GROUP: its columns and filters.
+// PLANES: channels in a pass.
 // PATCH_COLUMNS, PATCH_FILTERS: a warp's share of one row. TENSOR: sums on the FP64 tensor cores.
 // PITCH, FILTER_PITCH: the staged rows of pixels and of weights. WARPS, RESIDENT_BLOCKS: occupancy.
 
@@ -36,17 +38,19 @@ __device__ __forceinline__ void finish_copies() {
 
 // pixels[c][x][y], from (top, left) on, with zeros outside the image and past its `planes`.
 __device__ __forceinline__ void stage_pixels(Staged* pixels, const REAL* image, int planes,
-                                             int height, int width, int top, int left) {
-  constexpr unsigned ROWS = PLANE / PITCH;
-  for (unsigned line = threadIdx.y; line < PLANES * ROWS; line += WARPS) {
-    const int c = line / ROWS, x = top + int(line % ROWS);
-    const bool inside = c < planes && x >= 0 && x < height;
-    const REAL* row = image + (1LL * c * height + x) * width;
+                                             int rows, int height, int width, int top, int left) {
+  for (int c = 0; c < PLANES; ++c) {
+    for (int line = threadIdx.y; line < rows; line += WARPS) {
+      const int x = top + line;
+      const bool inside = c < planes && x >= 0 && x < height;
+      const REAL* row = image + (1LL * c * height + x) * width;
 #pragma unroll
-    for (int start = 0; start < PITCH; start += 32) {
-      const int column = start + threadIdx.x, y = left + column;
-      if (column >= PITCH) break;
-      start_copy(pixels + line * PITCH + column, row + y, inside && y >= 0 && y < width);
+      for (int start = 0; start < PITCH; start += 32) {
+        const int column = start + threadIdx.x, y = left + column;
+        if (column >= PITCH) break;
+        start_copy(pixels + c * PLANE + line * PITCH + column, row + y,
+                   inside && y >= 0 && y < width);
+      }
     }
   }
 }
@@ -66,13 +70,13 @@ __device__ __forceinline__ void stage_masks(Staged* masks, const REAL* weights, 
 
 __global__ void __launch_bounds__(32 * WARPS, RESIDENT_BLOCKS)
     conv2d_tuned(const REAL* __restrict__ image, const REAL* __restrict__ weights,
-                 REAL* __restrict__ out, int height, int width, int filters) {
+                 REAL* __restrict__ out, int height, int width, int filters, unsigned rows) {
   extern __shared__ Pack<Staged, 16 / sizeof(Staged)> staged[];
   Staged* pixels = reinterpret_cast<Staged*>(staged);
   Staged* masks = pixels + PLANES * PLANE;
 
   const int tiles_across = (width + TILE_COLUMNS - 1) / TILE_COLUMNS;
-  const int top = blockIdx.x / tiles_across * TILE_ROWS;
+  const int top = blockIdx.x / tiles_across * rows;
   const int left = blockIdx.x % tiles_across * TILE_COLUMNS;
   const int group = blockIdx.y * GROUP;
   const size_t area = size_t(height) * width;
@@ -81,25 +85,25 @@ __global__ void __launch_bounds__(32 * WARPS, RESIDENT_BLOCKS)
   for (int c = 0; c < CHANNELS; c += PLANES) {
     const int planes = min(PLANES, CHANNELS - c);
     if (c > 0) __syncthreads();
-    stage_pixels(pixels, image + c * area, planes, height, width, top - MASK_WIDTH / 2,
-                 left - MASK_WIDTH / 2);
+    stage_pixels(pixels, image + c * area, planes, rows + MASK_WIDTH - 1, height, width,
+                 top - MASK_WIDTH / 2, left - MASK_WIDTH / 2);
     stage_masks(masks, weights + (size_t(group) * CHANNELS + c) * TAPS, planes, filters - group);
     finish_copies();
 
     // Warps lie side by side, so that what they store at one time is contiguous.
     constexpr unsigned ACROSS = TILE_COLUMNS / PATCH_COLUMNS;
-    constexpr unsigned PATCHES = ACROSS * TILE_ROWS * (GROUP / PATCH_FILTERS);
+    const unsigned patches = ACROSS * rows * (GROUP / PATCH_FILTERS);
 #pragma unroll 1
-    for (unsigned index = threadIdx.y; index < PATCHES; index += WARPS) {
+    for (unsigned index = threadIdx.y; index < patches; index += WARPS) {
       const int column = index % ACROSS * PATCH_COLUMNS;
-      const int row = index / ACROSS % TILE_ROWS;
-      const int filter = index / ACROSS / TILE_ROWS * PATCH_FILTERS;
+      const int row = index / ACROSS % rows;
+      const int filter = index / ACROSS / rows * PATCH_FILTERS;
       if (top + row >= height || left + column >= width || group + filter >= filters) continue;
 
       Patch patch = {};
       patch.sum(pixels + row * PITCH + column, masks + filter);
       patch.store({out + (group + filter) * area + size_t(top + row) * width + left + column, area,
-                   filters - group - filter, width - left - column, c > 0});
+                   filters - group - filter, width - left - column, CHANNELS > PLANES && c > 0});
     }
   }
 }
