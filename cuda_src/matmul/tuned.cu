@@ -148,7 +148,6 @@ __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
   even.load(rows, columns, 0);
 #pragma unroll 1
   for (int start = 0; start < depth; start += TILE_K) {
-    if (!LATE) start_stage(stages + writing);
 #pragma unroll UNROLL
     for (int p = 0; p < TILE_K - 2; p += 2) {
       odd.load(rows + reading, columns + reading, p + 1);
@@ -157,7 +156,7 @@ __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
       odd.add_to(sums);
     }
     odd.load(rows + reading, columns + reading, TILE_K - 1);
-    if (LATE) start_stage(stages + writing);
+    start_stage(stages + writing);
     even.add_to(sums);
     writing = reading;
     reading = reading == (STAGES - 1) * STAGE ? 0 : reading + STAGE;

@@ -7,7 +7,6 @@ thread_m: 8 # a thread's outputs
 thread_n: 8
 stages: 3 # tiles in shared memory
 unroll: 7 # pairs of terms in the inner loop's body
-late: 0
 
 require:
   - min(tile_m, tile_n, thread_m, thread_n, unroll) >= 1 and stages >= 2
@@ -53,7 +52,6 @@ launches:
       THREAD_N: thread_n
       STAGES: stages
       UNROLL: unroll
-      LATE: late
       # Half of a multiprocessor's registers hold sums.
       RESIDENT_BLOCKS: max(1, min(8, 32768 // (tile_m * tile_n)))
     grid: [tiles_down * tiles_across]
