@@ -94,7 +94,9 @@ def _comparable(one: Result, other: Result) -> bool:
 def _compare(runs: list[Result], baseline: str | None) -> dict[int, Speedup]:
     right = [run for run in runs if run.status == "ok"]
     of_baseline = _groups((run for run in right if run.variant == baseline), _method)
-    fastest = [min(alike, key=_median_ms) for alike in of_baseline]
+    fastest = [
+        min(alike, key=lambda r: (bool(r.precision), _median_ms(r))) for alike in of_baseline
+    ]
     firsts = [alike[0] for alike in _groups(right, _method)]
     found = {}
     for alike in _groups(runs, _method):

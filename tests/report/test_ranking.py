@@ -10,6 +10,10 @@ def test_speedup_is_over_the_fastest_run_of_the_baseline(result):
     assert factors(result("basic", 8), result("basic", 4), result("tuned", 1)) == [0.5, 1, 4]
 
 
+def test_the_baseline_is_at_full_precision_where_it_can_be(result):
+    assert factors(result("basic", 8), result("basic", 4, precision="tf32")) == [1, 2]
+
+
 def test_each_problem_has_its_own_baseline(result):
     small = [result("basic", 2), result("tuned", 1)]
     large = [result("basic", 30, problem_hash="large"), result("tuned", 10, problem_hash="large")]
