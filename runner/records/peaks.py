@@ -42,14 +42,14 @@ def in_float64(job: Job) -> bool:
 def share_of_peak(result: Result, peaks: Peaks, float64: bool) -> float | None:
     """The larger of the run's shares of arithmetic and of bandwidth.
 
-    Reduced precision runs on units whose peak is not known, so only its bandwidth counts. A time
-    with transfers in it is bound by neither.
+    Reduced precision is held to the same peaks, so tensor cores can exceed 1. A time with transfers
+    in it is bound by neither.
     """
     if result.timed != "kernel":
         return None
     shares = []
     if result.gb_per_s:
         shares.append(result.gb_per_s / peaks.gb_per_s)
-    if result.gflops and not result.precision:
+    if result.gflops:
         shares.append(result.gflops / (peaks.float64_gflops if float64 else peaks.float32_gflops))
     return max(shares, default=None)

@@ -50,7 +50,7 @@ def test_a_cpu_and_a_gpu_that_hides_its_clocks_have_no_peak():
         ({"gflops": 16750, "gb_per_s": 480}, False, 0.25),
         ({"gflops": 16750, "gb_per_s": 480}, True, 0.5),
         ({"gflops": 16750, "gb_per_s": 3600}, True, 0.75),
-        ({"gflops": 200000, "gb_per_s": 480, "precision": "tf32"}, False, 0.1),
+        ({"gflops": 134000, "gb_per_s": 480, "precision": "tf32"}, False, 2),
         ({"gflops": 16750, "gb_per_s": 48, "streams": 2}, False, None),
         ({}, False, None),
     ],
