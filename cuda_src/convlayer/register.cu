@@ -19,7 +19,7 @@ __global__ void convlayer_register(const float* __restrict__ image, float* __res
 #pragma unroll 1
   for (int c = 0; c < CHANNELS; ++c) {
     const float* window = image + image_index(b, c, top, left);
-#pragma unroll UNROLL_ROWS
+#pragma unroll MASK_UNROLL
     for (int i = 0; i < MASK_WIDTH; ++i) {
 #pragma unroll MASK_UNROLL
       for (int j = 0; j < MASK_WIDTH; ++j) {

@@ -30,7 +30,8 @@ struct Strip {
       if (FILTERS % GROUP != 0 && group * GROUP + m >= FILTERS) break;
 #pragma unroll
       for (int y = 0; y < ROWS; ++y) {
-        if (OUT_HEIGHT % ROWS == 0 || y >= borrowed) corner[out_index(0, m, y, 0)] = sums[m][y];
+        if (OUT_HEIGHT % ROWS != 0 && y < borrowed) continue;
+        __stcs(corner + out_index(0, m, y, 0), sums[m][y]);  // leaves the cache to the image
       }
     }
   }

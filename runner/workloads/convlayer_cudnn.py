@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+_EVERY_ALGORITHM = 0  # PyTorch would try only the first ten that cuDNN suggests
+
 
 def channels_last(
     image: NDArray[np.float32], weights: NDArray[np.float32]
@@ -32,5 +34,7 @@ def _convolve(image: object, weights: object, axes: tuple[int, ...], tf32: int) 
         raise NotImplementedError("this build of PyTorch has no cuDNN for this GPU")
     batch = torch.as_tensor(image, device="cuda").permute(axes)
     masks = torch.as_tensor(weights, device="cuda").permute(axes)
-    with torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=bool(tf32)):
+    with torch.backends.cudnn.flags(
+        enabled=True, benchmark=True, benchmark_limit=_EVERY_ALGORITHM, allow_tf32=bool(tf32)
+    ):
         return torch.nn.functional.conv2d(batch, masks)

@@ -3,7 +3,6 @@ patch_rows: 2
 patch_columns: 2
 patch_filters: 8
 block: 128
-unroll_rows: 7
 
 require: ["min(patch_rows, patch_columns, patch_filters) >= 1"]
 derived:
@@ -13,7 +12,7 @@ derived:
   patches: batch * ceil(out_height / rows) * ceil(out_width / columns)
 
 source: convlayer/register.cu
-defines: {ROWS: rows, COLUMNS: columns, GROUP: group, UNROLL_ROWS: unroll_rows}
+defines: {ROWS: rows, COLUMNS: columns, GROUP: group}
 constants: {weights: weights}
 launches:
   - kernel: convlayer_register

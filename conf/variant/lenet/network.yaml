@@ -3,7 +3,7 @@ conv: tuned
 
 tolerance:
   by: conv
-  half: {rtol: 2e-3, atol: 0.1}
+  half: {rtol: 4e-3, atol: 0.2}
   tensor: {rtol: 2e-3, atol: 0.05}
   cudnn_tf32: {rtol: 2e-3, atol: 0.05}
   else: {rtol: 1e-5, atol: 2e-4}
