@@ -15,6 +15,8 @@ require:
 
 derived:
   epsilon: 2 ** -23
+  # Of three real transforms of the whole signal, for variants that make no direct sums.
+  transform_flops: ceil(7.5 * (n + mask_width) * log2(n + mask_width))
   # A transform spreads its roundings over all outputs, so they follow the typical output's size.
   transform_error: >-
     16 * epsilon * (30 * mask_width + 100 if inputs == 'integers' else 2 * sqrt(mask_width) + 4)

@@ -16,6 +16,7 @@ presets:
 require:
   - min(mask_rows, mask_columns, dilation) >= 1
   - mask_rows <= rows and mask_columns <= columns
+  - dilation * max(mask_rows, mask_columns, 256) <= 2 ** 30 # positions fit an int
 
 derived:
   out_rows: rows - mask_rows + 1

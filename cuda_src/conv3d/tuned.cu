@@ -2,11 +2,14 @@
 // once, 16 bytes at a time, and adds it to the MASK_WIDTH planes of sums that are open in its
 // registers. Neighbours share their halos through L1, so there are no barriers.
 // SLAB: planes that a thread computes. ROWS: of its patch. MASK_WIDTH: at most 25.
-// ALIGNED: whether the volume's width is a multiple of 4.
+// ALIGNED: whether the volume's width is a multiple of 4. THREADS: of a block.
 
 constexpr int HALO = MASK_WIDTH / 2;
 constexpr int READ_ROWS = ROWS + MASK_WIDTH - 1;
 constexpr int READ_COLUMNS = 4 + MASK_WIDTH - 1;
+constexpr int STEPS = SLAB + MASK_WIDTH - 1;
+// Unrolling drops the sums that lie outside the slab, but a wide mask would outgrow the code cache.
+constexpr int UNROLLED_STEPS = MASK_WIDTH <= 3 ? STEPS : 1;
 constexpr int UNROLLED_ROWS = MASK_WIDTH <= 7 ? READ_ROWS : 1;
 
 __constant__ float weights[MASK_WIDTH][MASK_WIDTH][MASK_WIDTH];
@@ -28,16 +31,12 @@ __device__ __forceinline__ void read_row(float (&voxels)[READ_COLUMNS], const fl
 
 __device__ __forceinline__ void write_row(float* at, const float (&sums)[4], int x, int width) {
   if (ALIGNED) {
-    const float4 four = make_float4(sums[0], sums[1], sums[2], sums[3]);
-    if (STREAMING)
-      __stcs(reinterpret_cast<float4*>(at), four);
-    else
-      *reinterpret_cast<float4*>(at) = four;
-    return;
-  }
+    *reinterpret_cast<float4*>(at) = make_float4(sums[0], sums[1], sums[2], sums[3]);
+  } else {
 #pragma unroll
-  for (int k = 0; k < 4; ++k) {
-    if (x + k < width) at[k] = sums[k];
+    for (int k = 0; k < 4; ++k) {
+      if (x + k < width) at[k] = sums[k];
+    }
   }
 }
 
@@ -81,8 +80,8 @@ __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
   float* target = out + corner - (MASK_WIDTH - 1) * plane;
 
   float sums[MASK_WIDTH][ROWS][4] = {};
-#pragma unroll UNROLL
-  for (int step = 0; step < SLAB + MASK_WIDTH - 1; ++step, source += plane, target += plane) {
+#pragma unroll UNROLLED_STEPS
+  for (int step = 0; step < STEPS; ++step, source += plane, target += plane) {
     const unsigned z = front + step - HALO;
 #pragma unroll UNROLLED_ROWS
     for (int row = 0; row < READ_ROWS; ++row) {

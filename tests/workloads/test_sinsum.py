@@ -61,10 +61,10 @@ def test_tolerance_catches_one_small_dropped_term(sweep, write):
 def test_streams_experiment_compares_with_one_cpu_core(sweep, device):
     results = sweep("experiment=streams", "n=1001", f"device={device}", *QUICK)
     assert_ok(results, 5)
-    assert [(r.variant, r.device, r.streams) for r in results] == [
+    assert {(r.variant, r.device, r.streams) for r in results} == {
         ("sequential", "cpu", None),
         *[("basic", device, streams) for streams in (1, 2, 4, 8)],
-    ]
+    }
 
 
 def test_streams_experiment_prints_the_acceleration_over_the_cpu(cli):

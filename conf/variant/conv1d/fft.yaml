@@ -19,6 +19,7 @@ derived:
 arrays:
   spectra: {dtype: complex64, shape: [parts, points], role: scratch}
 
+flops: transform_flops
 tolerance: {atol: transform_error}
 source: conv1d/fft.cu
 defines: {LOG_POINTS: log_points, THREADS: block_threads}

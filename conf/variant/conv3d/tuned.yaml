@@ -1,12 +1,10 @@
 description: Each thread walks through the planes with its open sums in registers
 
-slab: 16 # planes that a thread computes
+slab: 8 # planes that a thread computes
 patch_rows: 2 # of four outputs each, for a thread
 lanes: 32 # threads along a row
 threads: 128
 resident_warps: 16 # on a multiprocessor, which caps each thread's registers
-unroll: 3
-streaming: true
 
 require:
   - min(slab, patch_rows, lanes, threads) >= 1
@@ -22,8 +20,6 @@ defines:
   ROWS: thread_rows
   ALIGNED: width % 4 == 0
   THREADS: threads
-  UNROLL: unroll
-  STREAMING: streaming
   RESIDENT_BLOCKS: max(1, 32 * resident_warps // threads)
 constants: {weights: mask}
 launches:

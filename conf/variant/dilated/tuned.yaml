@@ -1,9 +1,10 @@
 description: Strips of outputs in registers, and unsigned sums that need no sign extension
 
-strip: 16 # outputs of a thread, a dilation apart in one column
+strip: 20 # outputs of a thread, a dilation apart in one column
 tile_columns: 128
 tile_strips: 1 # below one another in a block
-resident_warps: 24 # on a multiprocessor, which caps each thread's registers
+resident_warps: 16 # on a multiprocessor, which caps each thread's registers
+order: 0
 unroll: 2 # columns of the mask
 
 require:
@@ -30,6 +31,7 @@ defines:
   PART_ROWS: ceil(mask_rows / row_parts)
   PART_COLUMNS: ceil(mask_columns / column_parts)
   IN_PARTS: parts > 1
+  ORDER: order
   UNROLL: unroll
   RESIDENT_BLOCKS: max(1, 32 * resident_warps // (tile_columns * tile_strips))
 launches:
