@@ -36,7 +36,7 @@ def connected(cluster: Scheduler | Slurm, remark: Callable[[str], None]) -> Iter
         except ImportError as error:
             raise RefusedError(
                 f"cluster= needs Dask ({error}). "
-                "Install it: python -m pip install 'cuda-kernel-runner[cluster]'"
+                'In the clone, run: pip install ".[cluster]"'
             ) from None
         client = _client(address, security, remark)
         stack.callback(client.close)
