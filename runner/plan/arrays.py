@@ -6,8 +6,9 @@ from typing import cast, get_args
 
 from runner.plan.bundle import Bundle
 from runner.plan.layers import Level
-from runner.plan.names import LAUNCH, PROBLEM, Names
+from runner.plan.names import Names
 from runner.plan.nodes import Node
+from runner.plan.reach import LAUNCH, PROBLEM
 from runner.plan.signatures import Signatures
 from runner.records.errors import nearest
 from runner.records.recipe import (

@@ -8,10 +8,11 @@ from pathlib import Path
 from runner.plan.arrays import declarations
 from runner.plan.axes import Dimension
 from runner.plan.cases import CaseReader, Contents, case_folders, check_shapes, sizes_from
+from runner.plan.interpolation import Trace
 from runner.plan.keys import PATH_KEYS, RECIPE_KEYS
 from runner.plan.layers import Layer, Level, Stack
 from runner.plan.library import Library
-from runner.plan.names import SETTING_DEFAULTS, Names, Trace, check_type
+from runner.plan.names import SETTING_DEFAULTS, Names, check_type
 from runner.plan.nodes import Node, written_path
 from runner.plan.options import check_setting
 from runner.plan.overrides import Override

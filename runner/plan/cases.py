@@ -129,7 +129,7 @@ def sizes_from(
         if name not in slots:
             cause = f"load returned '{name}', which names no array. {nearest(name, slots)}"
             raise RefusedError(f"{contents.label}: {cause}")
-        extents = [names.resolve(extent).value for extent in slots[name].extents(names)]
+        extents = [names.symbolic(extent).value for extent in slots[name].extents(names)]
         for extent, size in zip(extents, shape, strict=False):
             if isinstance(extent, str) and extent.isidentifier() and extent not in names.formulas:
                 sizes.setdefault(extent, size)

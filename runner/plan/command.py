@@ -53,6 +53,8 @@ class Command:
         if len(files) > 1:
             raise RefusedError(f"name one experiment file, not {' and '.join(files)}")
         self.path = Node(None, self.origin, "").find(files[0]) if files else None
+        if self.path and not self.library.read(self.path).value:
+            raise RefusedError(f"{files[0]} is empty. 'python -m runner new NAME' writes a start")
         typed = [parse_override(i, self.origin) for i in request.overrides if i not in files]
         self.overrides = {override.key: self.checked(override) for override in typed}
         self.library.typed_groups = set(filter(self.is_group, self.overrides))

@@ -1,12 +1,16 @@
 """A `kernel` step: its source, its defines and its launch."""
 
+import difflib
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from runner.plan.bundle import Bundle
-from runner.plan.names import INTERPOLATION, Names, Reach
+from runner.plan.interpolation import INTERPOLATION, as_text
+from runner.plan.names import Names
 from runner.plan.nodes import Node, absolute, written_path
+from runner.plan.reach import Reach
 from runner.records.expressions import Expression
 from runner.records.recipe import KernelStep
 
@@ -20,18 +24,21 @@ def kernel_step(step: Node, names: Names, reach: Reach, bundle: Bundle) -> Kerne
     fields = step.mapping()
     source = names.resolve(fields["source"]) if "source" in fields else names.get("source")
     if source is None:
-        raise step.refusal("a kernel needs source: FILE.cu, here or at the top level")
+        close = difflib.get_close_matches("source", names.stack.parameters, n=1, cutoff=0.8)
+        hint = f". Is '{close[0]}' misspelt?" if close else ""
+        raise step.refusal(f"a kernel needs source: FILE.cu, here or at the top level{hint}")
     include_dirs = _listed("include_dirs", fields, names)
     shared_bytes = fields.get("shared_bytes")
     inherited = [] if "source" in fields else names.stack.each("constants")
+    defines = _defines([*names.stack.each("defines"), fields.get("defines")], names, reach)
     return KernelStep(
         origin=step.where,
-        kernel=names.text(fields["kernel"]),
+        kernel=_kernel_name(fields["kernel"], names, defines),
         source=bundle.source(source, tuple(dict.fromkeys(map(_include_dir, include_dirs)))),
         grid=_extent("grid", step, names, reach),
         block=_extent("block", step, names, reach),
         args=tuple(_argument(node, names, reach) for node in names.items(fields.get("args"))),
-        defines=_defines([*names.stack.each("defines"), fields.get("defines")], names, reach),
+        defines=defines,
         options=tuple(map(_option, _listed("options", fields, names))),
         constants={
             symbol: names.resolve(array).one_of(names.arrays, "array")
@@ -40,6 +47,17 @@ def kernel_step(step: Node, names: Names, reach: Reach, bundle: Bundle) -> Kerne
         },
         shared_bytes=names.expression(shared_bytes, reach) if shared_bytes else "0",
     )
+
+
+def _kernel_name(node: Node, names: Names, defines: Collection[str]) -> str:
+    """A parameter among a template's arguments stands for its value."""
+
+    def argument(word: re.Match[str]) -> str:
+        is_ours = word[0] in names and word[0] not in defines
+        return as_text(names.select(word[0], node)) if is_ours else word[0]
+
+    name, bracket, arguments = names.text(node).partition("<")
+    return name + bracket + re.sub(r"(?<![\w:])\w+(?![\w:<(])", argument, arguments)
 
 
 def _listed(key: str, fields: Mapping[str, Node], names: Names) -> list[Node]:
@@ -74,7 +92,7 @@ def _extent(key: str, step: Node, names: Names, reach: Reach) -> tuple[Expressio
 
 
 def _argument(node: Node, names: Names, reach: Reach) -> Expression:
-    node = names.resolve(node)
+    node = names.symbolic(node)
     if isinstance(node.value, str) and node.value in names.arrays:
         return node.value
     return names.expression(node, reach)

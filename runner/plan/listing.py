@@ -1,17 +1,21 @@
 """Configuration as it is shown: `list` and `--cfg job`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import yaml
 
 from runner.plan.arrays import declarations
+from runner.plan.bundle import Bundle
 from runner.plan.command import DEFINING_KEYS, Command, refusing_bad_paths
+from runner.plan.interpolation import as_text
 from runner.plan.keys import FILE_KEYS, GROUP_KEYS, MERGED_KEYS, STEP_KEYS
 from runner.plan.layers import Level, Stack
-from runner.plan.names import Names, as_text
+from runner.plan.names import Names
 from runner.plan.nodes import Node, Plain
 from runner.plan.request import Request
 from runner.plan.setups import Selection, Setup
+from runner.plan.signatures import Signatures
 from runner.plan.workloads import Workload, presets_of
 from runner.records.catalog import (
     ArrayEntry,
@@ -21,7 +25,7 @@ from runner.records.catalog import (
     WorkloadEntry,
 )
 from runner.records.errors import RefusedError
-from runner.records.expressions import Scalar
+from runner.records.expressions import Scalar, names_in
 
 
 @refusing_bad_paths()
@@ -74,11 +78,13 @@ def _defaults(own: Stack, names: Names) -> dict[str, Scalar]:
 def _workload_entry(workload: Workload) -> WorkloadEntry:
     stack, first = workload.stack.at(Level.WORKLOAD), workload.variants[0]
     names = _names(workload, first, workload.stack_of(first))
-    arrays = (
+    arrays = tuple(
         ArrayEntry(
             name=name,
             dtype=array.dtype(names),
-            shape=tuple(as_text(names.resolve(extent).scalar()) for extent in array.extents(names)),
+            shape=tuple(
+                as_text(names.symbolic(extent).scalar()) for extent in array.extents(names)
+            ),
             role=array.role,
         )
         for name, array in declarations(names).items()
@@ -91,8 +97,20 @@ def _workload_entry(workload: Workload) -> WorkloadEntry:
         variants=tuple(_variant_entry(workload, name) for name in workload.variants),
         parameters=_defaults(stack, names),
         presets={name: _defaults(Stack(own), names) for name, own in presets_of(stack).items()},
-        arrays=tuple(arrays),
+        arrays=arrays,
+        operands=_operands(stack, names, arrays),
     )
+
+
+def _operands(stack: Stack, names: Names, arrays: Sequence[ArrayEntry]) -> tuple[str, ...]:
+    """Those that the shapes or the reference read; not one that only sets a fill or a tolerance."""
+    read = set(stack.parameters)
+    with suppress(RefusedError):  # with no function to ask, any parameter may matter
+        if reference := names.get("reference"):
+            read = set(Signatures(Bundle()).find(reference)[1].arguments)
+    with suppress(RefusedError):
+        read = read.union(*(names_in(extent) for array in arrays for extent in array.shape))
+    return tuple(name for name in (*stack.parameters, *names.formulas) if name in read)
 
 
 def _variant_entry(workload: Workload, name: str) -> VariantEntry:

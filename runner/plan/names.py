@@ -1,57 +1,21 @@
-"""Resolves choices, interpolations and expressions, and notes which parameters they use."""
+"""Parameters and derived names: their values, and which of them a recipe uses."""
 
-import ast
-import re
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 
+from runner.plan.interpolation import Interpolator, Trace, as_text
 from runner.plan.keys import RESERVED_KEYS
 from runner.plan.layers import Level, Stack
-from runner.plan.nodes import Node, literal
-from runner.records.device import DeviceInfo
+from runner.plan.nodes import Node
+from runner.plan.reach import PROBLEM, Reach, check_device
 from runner.records.errors import nearest
 from runner.records.expressions import Expression, Scalar, Scope, names_in
 from runner.records.settings import SETTING_KEYS, Settings
 
-MAX_CHAIN = 50  # names that are defined by one another
-MAX_TEXT = 10_000
-MAX_LOOKUPS = 100_000
-
-INTERPOLATION = re.compile(r"\$\{([^${}]*)\}")
-_DEVICE_FIELDS = {*DeviceInfo.__struct_fields__, "gpu"}
 SETTING_DEFAULTS: dict[str, Scalar] = {
     key: getattr(Settings(), name)
     for key, name in zip(Settings.__struct_encode_fields__, Settings.__struct_fields__, strict=True)
 }
-
-
-@dataclass(frozen=True)
-class Reach:
-    """What an expression may read beside parameters and derived names."""
-
-    device: bool = False
-    indices: frozenset[str] = frozenset()
-
-
-PROBLEM = Reach()
-LAUNCH = Reach(device=True)
-
-
-@dataclass
-class Trace:
-    """What making a recipe depended on."""
-
-    selected: set[str] = field(default_factory=set)  # keys whose values shaped it
-    visited: set[Node] = field(default_factory=set)
-    lookups: int = 0
-
-
-def as_text(value: Scalar) -> str:
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    return "null" if value is None else str(value)
 
 
 def check_type(node: Node, default: Node) -> None:
@@ -66,7 +30,7 @@ def check_type(node: Node, default: Node) -> None:
         raise node.expected(f"a number, like its default {default.value}")
 
 
-class Names:
+class Names(Interpolator):
     def __init__(
         self,
         stack: Stack,
@@ -75,15 +39,13 @@ class Names:
         passed: Mapping[str, Callable[[], Scalar]] | None = None,
     ) -> None:
         """`chosen` is the workload and variant; `passed` the parameters that a `use` step sets."""
-        self.stack = stack
+        super().__init__(stack, trace)
         self.chosen = chosen
-        self.trace = trace or Trace()
         self.passed = passed or {}
         self.params: dict[str, Scalar] = {}  # those in use so far
         self.derived: dict[str, Expression] = {}  # likewise
         self.arrays: Collection[str] = ()
         self._checked: set[tuple[str, Reach]] = set()
-        self._chain: list[str] = []
 
     def aside(self, stack: Stack | None = None, *, traced: bool = True) -> "Names":
         """The same names, with a tally of their own."""
@@ -116,91 +78,15 @@ class Names:
     def known(self) -> list[str]:
         return [*self.stack.parameters, *self.formulas]
 
-    def get(self, key: str) -> Node | None:
-        """A top-level value, resolved. `null` is as good as none."""
-        node = self.stack.last(key)
-        node = node and self.resolve(node)
-        return node if node and node.value is not None else None
+    def can_select(self, name: str) -> bool:
+        return name in self or name in self.chosen or name in SETTING_KEYS
 
-    def mapping(self, node: Node | None, valid: Collection[str] | None = None) -> dict[str, Node]:
-        return self.resolve(node).mapping(valid) if node else {}
-
-    def items(self, node: Node | None) -> list[Node]:
-        return self.resolve(node).items() if node else []
-
-    def text(self, node: Node) -> str:
-        return self.resolve(node).text()
-
-    def resolve(self, node: Node) -> Node:
-        self.trace.visited.add(node)
-        if node.is_choice:
-            return self.resolve(self._choose(node))
-        if isinstance(node.value, str) and "${" in node.value:
-            return self._interpolate(node, node.value)
-        if node.value == "???":
-            raise node.refusal(f"has no value yet. Give it one, as in {node.key}=VALUE")
-        return node
-
-    def _choose(self, node: Node) -> Node:
-        entries = dict(node.mapping())
-        by = entries.pop("by")
-        value = self.select(self.text(by), by)
-        for key, entry in entries.items():
-            if key == as_text(value) or literal(key) == value:
-                return entry
-        if "else" in entries:
-            return entries["else"]
-        shown = as_text(value)
-        raise node.refusal(f"has no entry for {by.value}={shown}. {nearest(shown, entries)}")
-
-    def _interpolate(self, node: Node, text: str) -> Node:
-        while match := INTERPOLATION.search(text):
-            found = self._referent(match[1].strip(), node)
-            if match[0] == text:
-                return found if isinstance(found.value, list | dict) else node.holding(found.value)
-            text = text[: match.start()] + as_text(found.scalar()) + text[match.end() :]
-            if len(text) > MAX_TEXT:
-                raise node.refusal(f"grows past {MAX_TEXT:,} characters")
-        if "${" in text:
-            raise node.refusal(f"'{text}' lacks a closing brace")
-        return node.holding(text)
-
-    def _referent(self, name: str, place: Node) -> Node:
-        self.trace.lookups += 1
-        if self.trace.lookups > MAX_LOOKUPS:
-            raise place.refusal(f"needs more than {MAX_LOOKUPS:,} interpolations")
-        if ":" in name:
-            return place.holding(_call_resolver(name, place))
-        target = self.stack.lookup(name)
-        if target is None or name in self or name in self.chosen or name in SETTING_KEYS:
-            return place.holding(self.select(name, place))
-        with self._following(name, place):
-            return self._resolve_all(target)
-
-    def _resolve_all(self, node: Node) -> Node:
-        """Resolved while the chain is open, so that a list that holds itself is a cycle."""
-        node = self.resolve(node)
-        if isinstance(node.value, list):
-            return node.holding([self._resolve_all(item) for item in node.value])
-        if isinstance(node.value, dict):
-            return node.holding({k: self._resolve_all(item) for k, item in node.value.items()})
-        return node
-
-    @contextmanager
-    def _following(self, name: str, place: Node) -> Iterator[None]:
-        if name in self._chain:
-            cycle = " -> ".join([*self._chain[self._chain.index(name) :], name])
-            raise place.refusal(f"'{name}' is defined by itself: {cycle}")
-        if len(self._chain) > MAX_CHAIN:
-            raise place.refusal(f"a chain of definitions may have {MAX_CHAIN} links")
-        self._chain.append(name)
-        try:
-            yield
-        finally:
-            self._chain.pop()
+    def is_operand(self, name: str) -> bool:
+        if not self.is_parameter(name) or name not in self.stack:
+            return name in self
+        return isinstance(self._value(name), int | float)
 
     def select(self, name: str, place: Node) -> Scalar:
-        """A value that is needed now, so that sweeping it makes separate recipes."""
         if name in self.chosen:
             return self.chosen[name]
         if name in self.formulas:
@@ -232,14 +118,14 @@ class Names:
         return Scope(values, self.derived).value(text, place.where)
 
     def expression(self, node: Node, reach: Reach = PROBLEM) -> Expression:
-        node = self.resolve(node)
+        node = self.symbolic(node)
         if isinstance(node.value, list | dict):
             raise node.expected("an expression")
         text = as_text(node.scalar()).strip()
         with node.blamed():
             names = names_in(text)
         if "device" in names:
-            _check_device(text, node, reach)
+            check_device(text, node, reach)
         for name in sorted(names - {"device"}):
             self.use(name, node, reach)
         return text
@@ -271,36 +157,3 @@ class Names:
             return f"'{name}' is a reserved key, not a parameter. Give the parameter another name"
         arrays = self.arrays if reach.device else ()
         return f"unknown name '{name}'. {nearest(name, [*self.known, *reach.indices, *arrays])}"
-
-
-def _check_device(text: Expression, place: Node, reach: Reach) -> None:
-    if not reach.device:
-        raise place.refusal(
-            f"'{text}' reads the device, but the problem must be the same on every device. "
-            "Only launches, require and the shapes of scratch arrays may"
-        )
-    nodes = list(ast.walk(ast.parse(" ".join(text.split()), mode="eval")))
-    fields = [node.attr for node in nodes if isinstance(node, ast.Attribute)]
-    for name in fields:
-        if name not in _DEVICE_FIELDS:
-            raise place.refusal(
-                f"the device has no field '{name}'. {nearest(name, _DEVICE_FIELDS)}"
-            )
-    if len(fields) < sum(isinstance(node, ast.Name) and node.id == "device" for node in nodes):
-        raise place.refusal("'device' needs a field, as in device.gpu or device.multiprocessors")
-
-
-def _call_resolver(call: str, place: Node) -> Scalar:
-    """OmegaConf's own, such as `oc.env:NAME,DEFAULT`."""
-    from omegaconf import OmegaConf
-    from omegaconf.errors import OmegaConfBaseException
-
-    if not call.startswith("oc.env:"):
-        raise place.refusal(
-            f"'${{{call}}}' calls a resolver, and only oc.env is known. Compute under derived:"
-        )
-    try:
-        value = OmegaConf.create({"value": f"${{{call}}}"}).value
-    except OmegaConfBaseException as error:
-        raise place.refusal(str(error).splitlines()[0]) from None
-    return None if value is None else literal(str(value))

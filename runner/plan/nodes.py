@@ -133,7 +133,9 @@ class Node:
         if self.value is None:
             return {}
         if not isinstance(self.value, dict):
-            raise self.expected("a mapping")
+            raise self.expected(
+                f"a mapping with keys among {', '.join(valid)}" if valid else "a mapping"
+            )
         for name in self.value:
             if valid is not None and name not in valid:
                 cut = name.endswith((")", ">"))

@@ -18,6 +18,16 @@ MAX_AXIS_VALUES = 1_000_000
 
 _OVERRIDE = re.compile(r"(~|\+{0,2})([\w./-]+)(?:@\w*)?\s*(?:=(.*))?", re.DOTALL)
 _NEEDS_GRAMMAR = re.compile(r"""[()\[\]{}'"]|\\[,= ]""")
+# They arrange Hydra's output folders and logs, of which a sweep makes none.
+_IDLE_HYDRA_KEYS = (
+    "run",
+    "sweep",
+    "output_subdir",
+    "job",
+    "job_logging",
+    "hydra_logging",
+    "verbose",
+)
 
 
 @dataclass(frozen=True)
@@ -167,7 +177,9 @@ def sweeper_overrides(hydra: Node) -> list[Override]:
     """The axes under a file's `hydra:` key."""
     if launcher := hydra.child("launcher"):
         raise launcher.refusal(NO_LAUNCHERS)
-    sweeper = hydra.mapping({"sweeper", "mode"}).get("sweeper")
+    sweeper = hydra.mapping(("sweeper", "mode", *_IDLE_HYDRA_KEYS)).get("sweeper")
+    if job := hydra.child("job"):
+        job.mapping(("name", "chdir"))
     params = sweeper and sweeper.mapping({"params"}).get("params")
     return [_axis(key, node) for key, node in params.mapping().items()] if params else []
 

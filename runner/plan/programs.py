@@ -12,8 +12,9 @@ from runner.plan.kernels import KERNEL_FIELDS, kernel_step
 from runner.plan.keys import STEP_KEYS
 from runner.plan.layers import Level, Stack
 from runner.plan.library import Library
-from runner.plan.names import LAUNCH, Names, Reach
+from runner.plan.names import Names
 from runner.plan.nodes import Node
+from runner.plan.reach import LAUNCH, Reach
 from runner.plan.signatures import Signatures
 from runner.plan.workloads import Workload
 from runner.records.errors import RefusedError, nearest

@@ -8,9 +8,10 @@ from runner.plan.arrays import INPUT_ROLES, OUTPUT_ROLES, with_role
 from runner.plan.cases import Contents
 from runner.plan.keys import RESERVED_KEYS
 from runner.plan.layers import Level, Stack
-from runner.plan.names import Names, Reach
+from runner.plan.names import Names
 from runner.plan.nodes import Node
 from runner.plan.programs import ProgramReader, Shelf
+from runner.plan.reach import Reach
 from runner.plan.references import trusted_variant
 from runner.plan.workloads import Workload
 from runner.records.errors import nearest

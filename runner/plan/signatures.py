@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.plan.bundle import Bundle
-from runner.plan.names import PROBLEM, Names, Reach
+from runner.plan.names import Names
 from runner.plan.nodes import Node
+from runner.plan.reach import PROBLEM, Reach
 from runner.records.errors import nearest
 from runner.records.files import FileRef
 from runner.records.recipe import Function
@@ -105,7 +106,8 @@ class Signatures:
                 with warnings.catch_warnings(action="ignore"):
                     self._trees[path] = ast.parse(self._bundle.read(path, place), path.name)
             except SyntaxError as error:
-                raise place.refusal(f"{path.name}, line {error.lineno}: {error.msg}") from None
+                line = f", line {error.lineno}" if error.lineno else ""
+                raise place.refusal(f"{path.name}{line}: {error.msg}") from None
             except (ValueError, RecursionError, MemoryError) as error:
                 raise place.refusal(f"{path.name} is not Python: {error}") from None
         return self._trees[path]

@@ -59,6 +59,9 @@ def _explain(error: yaml.YAMLError, text: str) -> str:
     cause = f"line {number + 1}: not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         cause += f" ({error.context} at line {error.context_mark.line + 1})"
+    if "\xa0" in text:
+        row = text.count("\n", 0, text.index("\xa0")) + 1
+        return f"{cause}. Line {row} has a no-break space, as pasted text may: type a plain one"
     if "\t" in line:
         return f"{cause}. Indent with spaces, not tabs"
     return f'{cause}. Inside [...] or {{...}}, quote "${{...}}"' if "${" in line else cause

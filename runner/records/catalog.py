@@ -25,6 +25,7 @@ class WorkloadEntry(Record, frozen=True):
     parameters: dict[str, Scalar] = {}
     presets: dict[str, dict[str, Scalar]] = {}  # `standard` first; each holds what it changes
     arrays: tuple[ArrayEntry, ...] = ()
+    operands: tuple[str, ...] = ()  # the parameters and derived names that a kernel may need
 
 
 class ExperimentEntry(Record, frozen=True):

@@ -46,6 +46,7 @@ class CrashedError(RunError):
 def nearest(name: str, valid: Iterable[str]) -> str:
     """A sentence that points from a misspelt name to the valid ones."""
     names = sorted(set(valid))
-    if close := difflib.get_close_matches(name, names, n=3):
+    same_letters = [each for each in names if each != name and each.lower() == name.lower()]
+    if close := same_letters or difflib.get_close_matches(name, names, n=3):
         return f"Did you mean {' or '.join(map(repr, close))}?"
     return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."

@@ -178,7 +178,8 @@ class Scope:
     def number(self, text: Expression, key: str) -> float:
         result = self.value(text, key)
         if not isinstance(result, int | float):
-            raise RefusedError(f"{key}: {self._quote(text)} is {result!r}, not a number")
+            hint = ". A parameter is a literal: arithmetic goes under derived:" if result else ""
+            raise RefusedError(f"{key}: {self._quote(text)} is {result!r}, not a number{hint}")
         return result
 
     def count(self, text: Expression, key: str, least: int = 0) -> int:
