@@ -5,7 +5,6 @@ import textwrap
 
 from runner.cli.commands import PROGRAM
 from runner.records.catalog import ArrayEntry, WorkloadEntry
-from runner.records.expressions import names_in
 from runner.records.recipe import DType
 
 _EXPERIMENT = """\
@@ -137,13 +136,10 @@ def _kernel_name(name: str) -> str:
 
 
 def _scalars(workload: WorkloadEntry) -> dict[str, str]:
-    """The C type of each numeric parameter, and of each derived name that a shape reads."""
+    """The C type of each numeric operand. A derived name is taken for a size."""
     kinds: dict[type, str] = {int: "int", float: "float"}
-    values = workload.parameters
-    scalars = {name: kinds[type(value)] for name, value in values.items() if type(value) in kinds}
-    for extent in (extent for array in workload.arrays for extent in array.shape):
-        scalars |= dict.fromkeys(sorted(names_in(extent) - values.keys()), "int")
-    return scalars
+    types = {name: type(workload.parameters.get(name, 0)) for name in workload.operands}
+    return {name: kinds[kind] for name, kind in types.items() if kind in kinds}
 
 
 def _pointer(array: ArrayEntry) -> str:

@@ -38,3 +38,8 @@ def test_the_reference_never_hides_a_python_module(folder, name):
 def test_a_name_that_no_kernel_can_have_is_refused(folder, name):
     assert main(["new", name]) == 2
     assert not list(folder.iterdir())
+
+
+def test_a_new_variant_takes_no_parameter_that_only_sets_a_tolerance(folder):
+    assert main(["new", "mine", "--workload", "matmul"]) == 0
+    assert "args: [a, b, out, m, n, k]\n" in Path("mine.yaml").read_text()
