@@ -14,7 +14,7 @@ from runner.cli.output import emit
 from runner.devices import choice
 from runner.devices.cache import cache_folder
 from runner.devices.cpu.host_compiler import host_compiler
-from runner.devices.cuda import nvcc
+from runner.devices.cuda import nvcc, nvrtc
 from runner.records.errors import RefusedError, RunError
 from runner.report.table import Column, Screen, table
 from runner.report.text import counted
@@ -89,9 +89,20 @@ def _toolkit(needed: bool) -> Finding:
     try:
         compiler = nvcc.find(TOOL_TIMEOUT_S)
     except RunError as error:
+        if _has_nvrtc():
+            found = "nvcc is missing or broken, but NVRTC works: sweep with compiler=nvrtc"
+            return Finding("toolkit", "ok", found)
         return _refusal("toolkit", needed, error, "Install the CUDA toolkit")
     release = re.search(r"release [\d.]+", compiler.version)
     return Finding("toolkit", "ok", compiler.path + (f", {release[0]}" if release else ""))
+
+
+def _has_nvrtc() -> bool:
+    try:
+        nvrtc.find(TOOL_TIMEOUT_S)
+    except RunError:
+        return False
+    return True
 
 
 def _pycuda(needed: bool) -> Finding:

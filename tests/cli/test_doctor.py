@@ -5,6 +5,8 @@ import pytest
 
 from runner.cli.main import main
 from runner.devices import choice
+from runner.devices.cuda import nvcc, nvrtc
+from runner.records.errors import SkippedError
 
 
 @pytest.fixture
@@ -48,3 +50,15 @@ def test_a_cache_and_a_store_that_cannot_be_used_each_get_a_fix(doctor, write, m
     assert "RUNNER_CACHE" in findings["cache"]["fix"]
     assert "not a database" in findings["store"]["found"]
     assert "--db" in findings["store"]["fix"]
+
+
+@pytest.mark.parametrize(("has_nvrtc", "expected"), [(True, "ok"), (False, "problem")])
+def test_nvrtc_serves_in_place_of_nvcc(doctor, monkeypatch, has_nvrtc, expected):
+    def absent(timeout_s):
+        raise SkippedError("it was not found")
+
+    monkeypatch.setattr(choice, "gpu_count", lambda: 1)
+    monkeypatch.setattr(nvcc, "find", absent)
+    monkeypatch.setattr(nvrtc, "find", (lambda timeout_s: None) if has_nvrtc else absent)
+    toolkit = doctor()[1]["toolkit"]
+    assert (toolkit["status"], "compiler=nvrtc" in toolkit["found"]) == (expected, has_nvrtc)

@@ -42,6 +42,7 @@ _TOOLKIT_NAME = re.compile(
 
 def failure_of(output: str, unit: Unit, files: Files) -> RunError:
     output = re.sub("[‘’]", "'", output)
+    output = re.sub(r"; did you mean '(::)?runner_cpu::[^']*'\?", "", output)
     for match in _UNDECLARED.finditer(output):
         if _TOOLKIT_NAME.fullmatch(name := match[match.lastindex or 0]):
             return SkippedError(f"the cpu device has no '{name}'; this kernel needs a GPU")

@@ -54,7 +54,7 @@ def find(timeout_s: float) -> Nvrtc:
     if status:
         reason = output.strip().rpartition("\n")[2][:200]
         raise SkippedError(
-            f"NVRTC cannot be loaded ({reason}). Run: pip install 'cuda-kernel-runner[nvrtc]'"
+            f'NVRTC cannot be loaded ({reason}). In the clone, run: pip install ".[nvrtc]"'
         )
     return Nvrtc(version=output, include_dirs=tuple(re.findall(r"^include (.*)", output, re.M)))
 
