@@ -1,5 +1,7 @@
 """Runs as files carry them from one store, or one tool, to another."""
 
+import re
+from datetime import datetime
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -9,6 +11,10 @@ from runner.records.expressions import Scalar
 
 Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Milliseconds = Annotated[float, Meta(ge=0)]
+
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d(:\d\d(\.\d+)?)?", re.ASCII)  # sorted as text
+_CHECKSUM = re.compile(r"-?(\d+(\.\d+)?(e[+-]\d+)?|inf|nan)", re.ASCII)
+_REWRITTEN = "A spreadsheet may have rewritten it: import the file as it was exported"
 
 
 class PortableRun(Struct, frozen=True, kw_only=True):
@@ -53,6 +59,13 @@ class PortableRun(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.status not in ("ok", "unchecked") and (self.median_ms or self.samples_ms):
             raise ValueError(f"a run that is '{self.status}' cannot have a time")
+        if not _MOMENT.fullmatch(self.started_at):
+            raise ValueError(
+                f"started_at is '{self.started_at}', not YYYY-MM-DD HH:MM:SS. {_REWRITTEN}"
+            )
+        datetime.fromisoformat(self.started_at)  # refuses a thirteenth month
+        if self.checksum is not None and not _CHECKSUM.fullmatch(self.checksum):
+            raise ValueError(f"checksum is '{self.checksum}', not an exact number. {_REWRITTEN}")
 
 
 class Imported(Struct, frozen=True, kw_only=True):

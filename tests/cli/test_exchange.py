@@ -133,3 +133,26 @@ def test_published_t4_survives_a_round_trip(run, data, folder):
             assert after[field] == before[field]
         if before["correctness"]:
             assert after["measurements"][0]["value"] == before["measurements"][0]["value"]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell"), [("started_at", "1/2/2026 13:01"), ("checksum", "1.22756E+14")]
+)
+def test_a_cell_that_a_spreadsheet_rewrote_is_refused(run, original, capsys, column, cell):
+    run("export", "runs.csv", "--db", original)
+    exported = query(original, "SELECT * FROM results")[0][column]
+    Path("runs.csv").write_text(Path("runs.csv").read_text().replace(exported, cell))
+
+    run("import", "runs.csv", status=2)
+
+    assert f"line 2: {column} is '{cell}'" in capsys.readouterr().err
+
+
+def test_capitals_in_the_header_and_a_line_of_spaces_change_nothing(run, original):
+    run("export", "runs.csv", "--db", original)
+    header, rows = Path("runs.csv").read_text().split("\n", 1)
+    Path("runs.csv").write_text(f"{header.upper().replace(',', ', ')}\n  \n{rows}")
+
+    run("import", "runs.csv")
+
+    assert contents("experiments.db") == contents(original)

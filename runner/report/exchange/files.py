@@ -67,11 +67,12 @@ def _from_json(text: str, names: Names, name: Path) -> list[PortableRun]:
 def _from_csv(text: str) -> list[PortableRun]:
     csv.field_size_limit(sys.maxsize)
     reader = csv.DictReader(io.StringIO(text, newline=""), strict=True)
-    if "uid" not in (reader.fieldnames or ()):
+    reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]
+    if "uid" not in reader.fieldnames:
         raise ValueError("its first line must name export's columns, separated by commas")
     runs = []
     for row in reader:
-        if not any(row.values()):
+        if not any(str(cell or "").strip() for cell in row.values()):
             continue
         try:
             if None in row or None in row.values():
