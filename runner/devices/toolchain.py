@@ -2,13 +2,14 @@
 
 import contextlib
 import os
+import shlex
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
 import psutil
 
-from runner.records.errors import TimedOutError
+from runner.records.errors import CompileError, TimedOutError
 
 
 def run_tool(command: Sequence[str], folder: Path, timeout_s: float) -> tuple[int, str]:
@@ -45,3 +46,10 @@ def _kill_tree(process: psutil.Process) -> None:
 def usable_cores() -> int:
     """Those that this process may run on, which under Slurm or in a container are not all."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def option_words(option: str) -> list[str]:
+    try:
+        return shlex.split(option) if " " in option else [option]
+    except ValueError as error:
+        raise CompileError(f"options: cannot read '{option}': {error}") from None

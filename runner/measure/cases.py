@@ -46,9 +46,10 @@ def read_case(
     }
 
 
-def read_npy(path: Path) -> NDArray[Any]:
+def read_npy(path: Path, shown_as: str | None = None) -> NDArray[Any]:
     try:
         # Mapping checks the header against the file's size before any memory is taken.
         return np.array(np.lib.format.open_memmap(path, mode="r"))
     except (ValueError, OSError, EOFError, OverflowError) as error:
-        raise RefusedError(f"{path} is not a whole .npy file of numbers: {error}") from None
+        name = shown_as or path
+        raise RefusedError(f"{name} is not a whole .npy file of numbers: {error}") from None

@@ -13,6 +13,7 @@ from runner.measure.inspector import Region, Survey
 from runner.measure.judges import judge
 from runner.measure.problem import outputs_of
 from runner.measure.workspace import Workspace
+from runner.records.errors import RefusedError
 from runner.records.job import fingerprint
 
 _DIGEST_DIGITS = 16
@@ -53,7 +54,10 @@ class Checker:
         if tolerance is None:
             return DEFAULT_TOLERANCES.get(part_of(buffer.tensor.dtype), (0, 0))
         key = f"{program.origin}: tolerance"
-        return scope.number(tolerance.rtol, key), scope.number(tolerance.atol, key)
+        rtol, atol = scope.number(tolerance.rtol, key), scope.number(tolerance.atol, key)
+        if min(rtol, atol) < 0:
+            raise RefusedError(f"{key}: {min(rtol, atol)} is less than 0")
+        return rtol, atol
 
     def check(self, mark: int) -> Verdict:
         return self.queue(mark)()

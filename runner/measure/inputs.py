@@ -36,7 +36,8 @@ def fill_array(
         case FileFill():
             with tempfile.TemporaryDirectory() as folder:
                 files.lay_out((fill.file,), Path(folder))
-                return conform(read_npy(Path(folder, fill.file.path)), tensor, fill.file.path)
+                source = f"arrays.{tensor.name}.fill: {fill.file.path}"
+                return conform(read_npy(Path(folder, fill.file.path), source), tensor, source)
         case Function():
             known: dict[str, object] = {**earlier, "shape": shape, "seed": seed}
             made = call(fill, files, lambda name: known[name] if name in known else scope[name])

@@ -9,7 +9,6 @@ from runner.plan.keys import OPTION_KEYS, PATH_KEYS
 from runner.plan.machines import read_gpus
 from runner.plan.names import Names
 from runner.plan.nodes import Node, Plain, absolute, written_path
-from runner.records.errors import nearest
 from runner.records.settings import Options, Settings
 
 _CHOICES = {
@@ -56,7 +55,8 @@ def _folder_to_write(node: Node) -> str:
 
 def _explained(key: str, node: Node, error: msgspec.ValidationError) -> Exception:
     if choices := _CHOICES[key]:
-        return node.refusal(f"cannot be {node.plain()!r}. {nearest(str(node.plain()), choices)}")
+        # They are few, and the nearest in spelling may be the opposite: gpu, cpu.
+        return node.refusal(f"cannot be {node.plain()!r}. Choose from: {', '.join(choices)}.")
     match = re.match(r"Expected `(\w+)[^`]*`( [<>]=? [\d.]+)?.* at `\$\.[\w.]+`", str(error))
     if match and match[1] in _TYPE_WORDS and not isinstance(node.value, dict):
         return node.expected(_TYPE_WORDS[match[1]] + (match[2] or ""))

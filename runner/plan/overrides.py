@@ -73,6 +73,11 @@ class Override:
 
 def parse_override(text: str, origin: Origin) -> Override:
     match = _OVERRIDE.fullmatch(text.strip())
+    if text.endswith(".cu") and "=" not in text:
+        raise RefusedError(
+            f"{origin.label}: {text} needs a .yaml file that names its arrays and launches. "
+            "'python -m runner new NAME' writes one: point its source: at your file"
+        )
     if not match or (match[3] is None and match[1] != "~"):
         raise RefusedError(
             f"{origin.label}: '{text}' is neither KEY=VALUE nor a .yaml file. "

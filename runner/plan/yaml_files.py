@@ -1,5 +1,6 @@
 """Reads one YAML file into nodes, within limits that no alias or nesting gets around."""
 
+import re
 from pathlib import Path
 
 import yaml
@@ -62,6 +63,8 @@ def _explain(error: yaml.YAMLError, text: str) -> str:
     if "\xa0" in text:
         row = text.count("\n", 0, text.index("\xa0")) + 1
         return f"{cause}. Line {row} has a no-break space, as pasted text may: type a plain one"
+    if slip := re.search(r"^\w+(:\S| *=).*", text, re.MULTILINE):
+        return f"{cause}. Write '{slip[0].strip()}' as KEY: VALUE, with a space after the colon"
     if "\t" in line:
         return f"{cause}. Indent with spaces, not tabs"
     return f'{cause}. Inside [...] or {{...}}, quote "${{...}}"' if "${" in line else cause

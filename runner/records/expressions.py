@@ -172,7 +172,7 @@ class Scope:
         if isinstance(result, bool) or (isinstance(result, float) and result.is_integer()):
             return int(result)
         if not isinstance(result, int | float | str | None):
-            raise RefusedError(f"{key}: '{text}' is not a single value")
+            raise RefusedError(f"{key}: '{text}' is not a single value. A list is written [A, B]")
         return result
 
     def number(self, text: Expression, key: str) -> float:

@@ -62,6 +62,8 @@ def test_a_parameter_may_be_a_template_argument(here):
     [
         ("1e6", "${eval:2*3}", "unknown resolver. There are oc.env"),
         ("1e6", "${n}", "defined by itself"),
+        ("n: 1e6", "n:1000", "Write 'n:1000' as KEY: VALUE"),
+        ("n: 1e6", "device: gpu\nn: 1", "cuda"),
         ("source:", "soruce:", "Is 'soruce' misspelt?"),
         ("ceil(n", "ceil(N", "Did you mean 'n'?"),
         ("{rtol: 1e-5, atol: 1e-6}", "1e-3", "rtol, atol"),
@@ -78,6 +80,10 @@ def test_arithmetic_in_a_parameter_is_pointed_to_derived(here):
     job = here.job("saxpy.yaml")
     with pytest.raises(RefusedError, match="goes under derived"):
         schedule_of(job.recipe.program, job.scope())
+
+
+def test_a_bare_cuda_file_is_pointed_to_new(here):
+    assert "runner new NAME" in here.refusal("saxpy.cu")
 
 
 def test_an_empty_file_does_not_run_the_default_workload(here):

@@ -3,7 +3,6 @@
 import functools
 import platform
 import re
-import shlex
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
@@ -19,7 +18,7 @@ from runner.devices.cpu.layout import Layout
 from runner.devices.cpu.rewriting import rewrite, without_comments
 from runner.devices.source import prepare
 from runner.devices.source.layout import WRAPPERS
-from runner.devices.toolchain import run_tool
+from runner.devices.toolchain import option_words, run_tool
 from runner.records.errors import CompileError, SkippedError
 from runner.records.files import Files, content_hash
 from runner.records.job import fingerprint
@@ -193,7 +192,7 @@ def _flags(unit: Unit, compiler: HostCompiler, watched: bool, folder: Path) -> l
 
 def _host_options(options: Sequence[str]) -> Iterator[str]:
     """Those of nvcc's options that change what the source means. The rest tune a GPU's code."""
-    words = iter([word for option in options for word in shlex.split(option)])
+    words = iter([word for option in options for word in option_words(option)])
     for word in words:
         name, _, value = word.partition("=")
         if name in _PASSED_ON:

@@ -1,13 +1,13 @@
 """What nvcc and NVRTC are both given, and what both give back."""
 
 import re
-import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from runner.devices.binary import Unit
-from runner.records.errors import CompileError, SkippedError
+from runner.devices.toolchain import option_words
+from runner.records.errors import SkippedError
 from runner.records.files import Files
 
 UNIT = "runner_unit"  # the stem of the file that is compiled, and of those made from it
@@ -55,7 +55,7 @@ class Compiler(Protocol):
 
 def split_options(arch: str, unit: Unit) -> tuple[str, tuple[str, ...]]:
     """The architecture to compile for, and all other options with their defaults."""
-    words = iter([word for option in unit.options for word in _words_of(option)])
+    words = iter([word for option in unit.options for word in option_words(option)])
     options = [f"-I{folder or '.'}" for folder in unit.source.include_dirs]
     named: list[str] = []
     for word in words:
@@ -68,13 +68,6 @@ def split_options(arch: str, unit: Unit) -> tuple[str, tuple[str, ...]]:
     if unit.sanitize and not {"-lineinfo", "--generate-line-info", "-G"} & set(options):
         options.append("-lineinfo")
     return _target(arch, " ".join(named)), tuple(options)
-
-
-def _words_of(option: str) -> list[str]:
-    try:
-        return shlex.split(option) if " " in option else [option]
-    except ValueError as error:
-        raise CompileError(f"options: cannot read '{option}': {error}") from None
 
 
 def _target(arch: str, named: str) -> str:
