@@ -99,11 +99,13 @@ extern "C" __global__ void survey(const BITS* __restrict__ found, const BITS* __
     mine.digest += scramble(hashed + (i + 1) * 0x9e3779b97f4a7c15ull);
     if (!expected) continue;
     const double error = distance(bits, expected[i]);
-    if (error == 0) continue;
+    // A float's poison is a NaN, but it is no answer where the reference has NaN too.
+    const bool poisoned = FLOATING && bits == static_cast<BITS>(poison);
+    if (error == 0 && !poisoned) continue;
     double size = fabs(real_of(expected[i]));
     if (parts == 2) size = fmax(size, fabs(real_of(expected[i ^ 1])));
     if (error > mine.max_error) mine.max_error = error;
-    if (error <= atol + rtol * size && error <= 1.7976931348623157e308) continue;
+    if (!poisoned && error <= atol + rtol * size && error <= 1.7976931348623157e308) continue;
     mine.mismatches++;
     mine.unwritten += bits == static_cast<BITS>(poison);
     if (i < mine.first) mine.first = i;

@@ -19,3 +19,16 @@ def test_a_mistake_that_shows_only_in_a_run_names_its_key(write, capsys, overrid
     write("notes.txt", "no array")
     assert main([str(SAXPY), "n=8", "device=cpu", override]) == status
     assert words in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("body", "status"), [('out[0] = nanf("");', 0), ("", 1)])
+def test_an_unwritten_output_is_wrong_even_where_nan_is_expected(write, capsys, body, status):
+    write("k.cu", f"__global__ void k(float* out) {{ {body} }}")
+    write("k.py", "def reference(): return float('nan')")
+    write(
+        "k.yaml",
+        "arrays: {out: {dtype: float32, shape: [], role: out}}\nreference: k.py:reference\n"
+        "source: k.cu\nlaunches: [{kernel: k, grid: 1, block: 1, args: [out]}]",
+    )
+    assert main(["k.yaml", "device=cpu", "timing.min_samples=1", "timing.noise=9"]) == status
+    assert ("never written" in capsys.readouterr().err) == bool(status)
