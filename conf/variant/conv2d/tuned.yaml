@@ -6,7 +6,8 @@ tile_columns: 128
 tile_filters: 64 # the most that a block applies to them
 patch_columns: {by: method, tensor: 32, direct: 128} # what a warp sums at once
 patch_filters: {by: method, tensor: 32, direct: {by: dtype, float64: 8, float32: 16}}
-warps: 8
+# Where stores set the pace, fewer warps with more registers each are faster.
+warps: {by: method, tensor: {by: mask_width, 1: 8, 3: 8, else: 16}, direct: 16}
 resident_blocks: 1 # on a multiprocessor, whose registers and shared memory they divide
 
 require:
