@@ -1,9 +1,9 @@
 // A single pass with Merrill and Garland's decoupled look-back. A block holds its tile in
 // registers, publishes the tile's sum, and adds up earlier blocks' notices until it meets one that
 // covers all before it. Warps scan by shuffles in the order in which they load, so no element goes
-// through shared memory. BLOCK: threads, in whole warps. VECTORS: float4s that each of them holds.
-// RESIDENT_BLOCKS: on a multiprocessor. SPACING: words between notices, which slow each other down
-// in one line of L2.
+// through shared memory.
+// BLOCK: threads, in whole warps. VECTORS: float4s that each of them holds. RESIDENT_BLOCKS: on a
+// multiprocessor. SPACING: words between notices, which slow each other down in one line of L2.
 
 constexpr int WARPS = BLOCK / 32;
 

@@ -1,9 +1,9 @@
 // What limits a sparse product is fetching a 32-byte sector of x for each entry. So the host sorts
 // the entries of each band of rows by column, and neighbouring threads read neighbouring parts of
 // x. The scattered accesses are then those to the band's sums, which fit in shared memory. Every
-// block takes an equal share of the entries, whichever bands they lie in. BLOCK: threads.
-// BAND_ROWS: rows in a band. DEPTH: entries that a thread fetches while it adds
-// the last ones. RESIDENT_BLOCKS: on a multiprocessor.
+// block takes an equal share of the entries, whichever bands they lie in.
+// BLOCK: threads. BAND_ROWS: rows in a band. DEPTH: entries that a thread fetches while it adds the
+// last ones. RESIDENT_BLOCKS: on a multiprocessor.
 
 struct Bands {
   const int* row_starts;

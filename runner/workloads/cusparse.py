@@ -85,6 +85,8 @@ def multiply(
 ) -> None:
     if isinstance(x, np.ndarray):
         raise NotImplementedError("cuSPARSE needs an NVIDIA GPU")
+    if entries > rows * columns:
+        raise NotImplementedError("cuSPARSE takes no matrix with more entries than rows × columns")
     # A job passes the same objects at each launch, so only its first, untimed one analyses.
     if _current and _current[0].arrays[0] is not row_starts:
         _current.pop().close()

@@ -17,10 +17,12 @@ KERNELS = {
 LIBRARIES = {"vecadd": "cupy", "reduce": "cub", "scan": "cub", "spmv": "cusparse"}
 
 
-def drawn(seed, most, *edges):
+def drawn(seed, most, *edges, least=0):
     """The edges, then seeded sizes spread evenly over the orders of magnitude."""
     draw = random.Random(seed).random
-    return ",".join(map(str, [*edges, *(round(most ** draw()) for _ in range(12 - len(edges)))]))
+    return ",".join(
+        map(str, [*edges, *(least + round(most ** draw()) for _ in range(12 - len(edges)))])
+    )
 
 
 LENGTHS = "n=" + drawn(0, 50000, 1, 3, 513, 8192, 12288, 12289)
@@ -35,8 +37,8 @@ SIZES = {
     ],
     "spmv": [
         "rows=" + drawn(3, 3000, 1, 7, 2, 1025, 300),
-        "columns=" + drawn(4, 3000, 1, 7, 5000, 3, 70001),
-        "row_length=" + drawn(5, 100, 1, 0, 9001, 0.3, 33),
+        "columns=" + drawn(4, 70000, 1, 7, 9500, 3, 70001, least=30),
+        "row_length=" + drawn(5, 30, 1, 0, 9001, 0.3, 33),
         "paired=[rows,columns,row_length]",
     ],
 }
@@ -118,6 +120,13 @@ def test_tuned_scan_looks_back_over_many_tiles(sweep, device):
     tiles = ["block=32", "vectors=1", "n=50001"]
     (result,) = sweep("workload=scan", "variant=tuned", *tiles, f"device={device}", *QUICK)
     assert result.status == "ok"
+
+
+@pytest.mark.gpu
+def test_cusparse_skips_a_matrix_with_more_entries_than_cells(sweep):
+    (result,) = sweep("workload=spmv", "variant=cusparse", "rows=2", "device=cuda")
+    assert result.status == "skipped"
+    assert "more entries than" in result.message
 
 
 @pytest.mark.parametrize("row_length", [0.01, 5])
