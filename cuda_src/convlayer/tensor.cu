@@ -91,10 +91,7 @@ __device__ __forceinline__ void store(float* plane, Tile tile, int pixel, float4
   if (ALIGNED) {
     const int at = tile.top * OUT_WIDTH + pixel;
     if (pixel >= TILE_PIXELS || at >= PIXELS) return;
-    if (STREAMING)
-      __stcs(reinterpret_cast<float4*>(plane + at), make_float4(sums.x, sums.z, sums.y, sums.w));
-    else
-      *reinterpret_cast<float4*>(plane + at) = make_float4(sums.x, sums.z, sums.y, sums.w);
+    __stcs(reinterpret_cast<float4*>(plane + at), make_float4(sums.x, sums.z, sums.y, sums.w));
     return;
   }
   const float values[] = {sums.x, sums.z, sums.y, sums.w};

@@ -2,7 +2,6 @@ description: TF32 matrix products on the tensor cores, straight from the image i
 fragments: 5 # of 16 pixels each, that a warp sums at once
 warps: 5
 resident_warps: 20 # on a multiprocessor, which caps each thread's registers
-streaming: true
 
 precision: tf32
 # Both factors of a term are rounded to 11 bits, and those errors add up like a random walk.
@@ -14,7 +13,8 @@ derived:
   octets: min(2, ceil(filters / 8)) # a block's filters, in eights
   groups: ceil(filters / (8 * octets))
   room: max(12288, 2 * (mask_width + 12) ** 2) # floats of shared memory
-  tile_columns: 4 * ceil(out_width / ceil(out_width / 128) / 4) if out_width > 128 else out_width + out_width % 2
+  across: ceil(out_width / 128) # tiles, which start at multiples of 4 for the sake of vector loads
+  tile_columns: 4 * ceil(out_width / across / 4) if across > 1 else out_width + out_width % 2
   pitch: 4 * ceil((tile_columns + 8 * steps - 2) / 4)
   tile_rows: max(1, min(out_height, room // (channels * pitch) - mask_width + 1))
   plane: (tile_rows + mask_width - 1) * pitch
@@ -36,7 +36,6 @@ defines:
   FRAGMENTS: fragments
   WARPS: warps
   RESIDENT_BLOCKS: max(1, resident_warps // warps)
-  STREAMING: streaming
 launches:
   - kernel: pack_weights
     grid: [groups * channels * mask_width * steps * octets]
