@@ -32,7 +32,9 @@ __device__ __forceinline__ void stage(uint4* quads, const int* image, unsigned r
   const size_t pitch = size_t(DILATION) * columns;
 #pragma unroll 1
   for (unsigned x = thread; x < WIDTH; x += THREADS) {
-    const int* pixel = image + size_t(top) * columns + (left + x) % columns;
+    unsigned j = left + x;
+    while (j >= columns) j -= columns;  // rare, and otherwise cheaper than a division
+    const int* pixel = image + size_t(top) * columns + j;
 #pragma unroll
     for (int q = 0; q < QUADS; ++q) {
       unsigned four[4];

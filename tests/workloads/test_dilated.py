@@ -63,6 +63,11 @@ def test_kernels_match_the_reference_at_random_sizes_and_on_streams(sweep, devic
     assert_ok(sweep("experiment=dilated", *problem, *axes, f"device={device}", *QUICK), 3 * 8)
 
 
+def test_tuned_is_right_where_a_large_image_gives_it_longer_strips(sweep, device):
+    problem = ["workload=dilated", "rows=803", "columns=701", "mask_rows=3", "mask_columns=5"]
+    assert_ok(sweep(*problem, "variant=tuned", "tile_strips=1,2", f"device={device}", *QUICK), 2)
+
+
 def test_files_as_people_save_them_give_the_same_result(sweep, folder, write):
     for name, text in CASE.items():
         write(f"cases/clean/{name}", text)
