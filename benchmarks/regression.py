@@ -95,6 +95,8 @@ def main() -> None:
     drift = max(abs(pair.change) for pairs in identical for pair in pairs)
     slowdown = statistics.median(pair.change for pairs in slowed for pair in pairs)
     print(f"{identical[0][0].before.device_name}: {times}")
+    runs = {r.run_id: r for pairs in identical + slowed for p in pairs for r in (p.before, p.after)}
+    print(f"throttled: {sum(bool(run.throttled) for run in runs.values())} of {len(runs)} runs")
     print(f"identical: {alarms} alarms in {len(identical)} pairs; largest change {drift:.2%}")
     print(f"slowed: every kernel caught in {caught} of {len(slowed)}; median {slowdown:+.2%}")
 

@@ -61,6 +61,8 @@ def show(comparison: Comparison, form: str) -> None:
 
 def _gate(comparison: Comparison) -> int:
     status = OK
+    if unclear := [pair.after.run_id for pair in comparison.pairs if pair.verdict == "unclear"]:
+        say(f"the gate cannot judge {counted(len(unclear), 'run')}: {listed(unclear)}")
     for verdict in ("slower", "broken"):
         if ids := [pair.after.run_id for pair in comparison.pairs if pair.verdict == verdict]:
             say(f"the gate fails: {counted(len(ids), 'run')} {verdict}: {listed(ids)}")

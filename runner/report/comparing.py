@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from runner.records.comparison import Comparison, Difference, Likeness, Pair, Verdict
 from runner.records.result import Result, SweepRow
-from runner.records.run import FAILURES, noise_of
+from runner.records.run import FAILURES, SHARED_GPU, noise_of
 from runner.store import Store
 
 SIGNIFICANCE = 0.01
@@ -42,6 +42,7 @@ def compare(store: Store, before_id: int, after_id: int, threshold: float) -> Co
             times = before.samples_ms.get(old.run_id, []), after.samples_ms.get(new.run_id, [])
             change = new.median_ms / old.median_ms - 1 if new.median_ms and old.median_ms else None
             verdict = _fate(old, new) if change is None else judge(change, *times, threshold)
+            verdict = "unclear" if _may_explain(old, new, verdict) else verdict
             output = _likeness(old, new)
             pairs.append(Pair(before=old, after=new, change=change, verdict=verdict, output=output))
     matched = {old.run_id for old in partners.values()}
@@ -111,6 +112,15 @@ def _error(samples_ms: Sequence[float]) -> float:
     """The standard error of the median, as a share of it."""
     noise = noise_of(samples_ms)
     return math.inf if noise is None else _MEDIAN_ERROR * noise / math.sqrt(len(samples_ms))
+
+
+def _may_explain(before: Result, after: Result, verdict: Verdict | None) -> bool:
+    """A throttled or shared GPU only ever adds time, so the other run's loss to it still counts."""
+    suspects = {"slower": [after], "faster": [before], "same": [before, after]}
+    return any(
+        run.throttled or SHARED_GPU in (run.message or "")
+        for run in suspects.get(verdict or "", [])
+    )
 
 
 def _fate(before: Result, after: Result) -> Verdict | None:

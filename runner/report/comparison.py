@@ -74,7 +74,7 @@ def _notes(comparison: Comparison) -> Iterator[str]:
         f"The threshold is {100 * comparison.threshold:g}%."
     )
     if counts["unclear"]:
-        yield "Unclear: there are too few samples to tell, or they vary too much."
+        yield "Unclear: the samples are too few or too noisy, or the GPU was throttled or shared."
     yield from unmatched(comparison)
     yield environment(comparison)
     yield from columns.cautions([run for p in comparison.pairs for run in (p.before, p.after)])

@@ -4,6 +4,7 @@ import random
 import pytest
 
 from runner.cli.main import main
+from runner.records.run import SHARED_GPU
 from runner.report.comparing import compare
 from runner.store import open_store
 
@@ -61,3 +62,14 @@ def test_the_gate_fails_for_slower_and_broken_runs_and_never_passes_blindly(path
     for after, words in (("4", "in common"), ("last", "has not finished"), ("1", "both sweep 1")):
         assert gate(after, "--fail-if-slower", "5%") == 2
         assert words in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("trouble", [{"throttled": True}, {"message": SHARED_GPU}])
+def test_a_disturbed_run_is_blamed_for_nothing_and_excuses_nothing(path, make, trouble):
+    with open_store(str(path), create=True) as store:
+        finished(store, make, samples_ms=samples(1.2, 0.002, 10, 1), **trouble)
+        for median_ms in (1.0, 1.2, 1.4):
+            finished(store, make, samples_ms=samples(median_ms, 0.002, 10, 2))
+        sweeps = [(2, 1), (1, 2), (1, 3), (1, 4), (4, 1)]
+        verdicts = [compare(store, *ids, 0.02).pairs[0].verdict for ids in sweeps]
+    assert verdicts == ["unclear", "unclear", "unclear", "slower", "faster"]
