@@ -87,6 +87,11 @@ class SweepRow(Struct, frozen=True, kw_only=True):
     versions: dict[str, str]
     imported: bool
 
+    @property
+    def unfinished(self) -> bool:
+        """Of a sweep that came as a file of runs, neither the host nor the end is known."""
+        return not self.finished_at and (bool(self.host) or not self.imported)
+
 
 class SourceText(Struct, frozen=True, kw_only=True):
     """A row of the `sources` view. Two steps of one run may each have a file of the same path."""

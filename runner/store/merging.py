@@ -18,13 +18,14 @@ from runner.store.writing import find_or_add
 def merge(target: Database, source: Database, sweep_id: int | None) -> Imported:
     """All or nothing. The source is read in short transactions, so it may even be the target."""
     merger = _Merger(target, source)
-    wanted = select(SWEEPS.c.sweep_id).order_by(SWEEPS.c.sweep_id)
-    sweep_ids = [sweep_id] if sweep_id else [found for (found,) in source.rows(wanted)]
+    everything = select(SWEEPS.c.sweep_id).order_by(SWEEPS.c.sweep_id)
     with target.writing():
-        for each in sweep_ids:
+        for (each,) in () if sweep_id else source.rows(everything):
             merger.sweep(each)
         for page in pages_of(source, sweep_id):
             merger.intake.add([replace(run, row=merger.moved(dict(run.row))) for run in page])
+        if sweep_id:  # after those whose runs it reused, so that it is the target's `last`
+            merger.sweep(sweep_id)
     return merger.intake.tally
 
 
@@ -44,14 +45,20 @@ class _Merger:
     def sweep(self, theirs: int) -> int:
         if theirs not in self._sweep_ids:
             (row,) = self._rows(SWEEPS, "sweep_id", theirs)
-            ours, new = self.intake.sweep(row)
-            self._sweep_ids[theirs] = ours
-            for table in (FILES, REUSES) if new else ():
-                rows = self._rows(table, "sweep_id", theirs)
-                self._target.insert(table, [each | {"sweep_id": ours} for each in rows])
+            ours = self._sweep_ids[theirs] = self.intake.sweep(row)
+            if self._target.scalar(select(SWEEPS.c.imported).filter_by(sweep_id=ours)):
+                self._copy_missing(FILES, "hash", theirs, ours)
+                self._copy_missing(REUSES, "run_uid", theirs, ours)
             for file in self._rows(FILES, "sweep_id", theirs):
                 self._copy_code(file["hash"])
         return self._sweep_ids[theirs]
+
+    def _copy_missing(self, table: Table, key: str, theirs: int, ours: int) -> None:
+        here = {
+            each for (each,) in self._target.rows(select(table.c[key]).filter_by(sweep_id=ours))
+        }
+        rows = (row for row in self._rows(table, "sweep_id", theirs) if row[key] not in here)
+        self._target.insert(table, [row | {"sweep_id": ours} for row in rows])
 
     def _copy_code(self, digest: str) -> None:
         """Code is found by its hash, so a forged one would run in this store's own replays."""

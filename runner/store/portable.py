@@ -54,7 +54,7 @@ def add_portable(
 
     def arrival(run: PortableRun) -> Arrival:
         sweep = {"uid": run.sweep_uid, "name": name, "started_at": run.started_at, "host": ""}
-        sweep_id, _ = intake.sweep(sweep | {"command": stored_command, "versions": "{}"})
+        sweep_id = intake.sweep(sweep | {"command": stored_command, "versions": "{}"})
         row = {key: value for key, value in msgspec.structs.asdict(run).items() if key in RUNS.c}
         row |= {
             "sweep_id": sweep_id,

@@ -111,12 +111,15 @@ def _add_details(database: Database, outcomes: Mapping[int, Outcome]) -> None:
 
 def _add_measurements(database: Database, runs: Mapping[int, Run]) -> None:
     database.insert(METRICS, named_rows({run_id: run.metrics for run_id, run in runs.items()}))
-    timings = [
+    database.insert(TIMINGS, timing_rows({run_id: run.samples_ms for run_id, run in runs.items()}))
+
+
+def timing_rows(by_run: Mapping[int, Sequence[float | None]]) -> list[dict[str, object]]:
+    return [
         {"run_id": run_id, "position": position, "ms": ms}
-        for run_id, run in runs.items()
-        for position, ms in enumerate(run.samples_ms)
+        for run_id, samples_ms in by_run.items()
+        for position, ms in enumerate(samples_ms)
     ]
-    database.insert(TIMINGS, timings)
 
 
 def named_rows(by_run: Mapping[int, Mapping[str, object]]) -> list[dict[str, object]]:
