@@ -28,6 +28,7 @@ class _Work:
 
     plan: Plan
     db: str | None
+    resumed_id: int | None = None
     made: Sequence[tuple[Point, Result]] = ()  # the runs that a resumed sweep has, in order
     points: Sequence[Point] | None = None  # a replay runs these, however they were first chosen
 
@@ -41,7 +42,7 @@ def _choose(work: _Work, remark: Callable[[str], None]) -> "tuple[Strategy, Pool
     if work.points is None and work.plan.space.options.search != "grid":
         from runner.sweep.search import open_search
 
-        search = open_search(work.plan.space, work.db, work.made, remark)
+        search = open_search(work.plan.space, work.db, work.resumed_id, work.made, remark)
         return search, open_pool(work.plan, remark)
     points = grid_points(work.plan.space, remark) if work.points is None else work.points
     done = {point for point, _ in work.made}
@@ -81,7 +82,7 @@ def replay(
 
     with open_store(db, create=False, remark=listener.remark) as store:
         original = store.sweep_id(sweep)
-        planned = for_replay(trusted_plan(store, original, trust))
+        planned = for_replay(trusted_plan(store, original, trust, listener.remark))
         if not (points := list(store.points_of(original))):
             raise RefusedError(f"sweep {original} has no runs to replay. 'resume' makes them")
         work = _Work(with_data_found(planned, points), db, points=points)
@@ -96,7 +97,7 @@ def resume(sweep: str, db: str | None, listener: Listener, trust: bool = False) 
 
     with open_store(db, create=False, remark=listener.remark) as store:
         sweep_id = store.sweep_id(sweep)
-        planned = trusted_plan(store, sweep_id, trust)
+        planned = trusted_plan(store, sweep_id, trust, listener.remark)
         resumed = Sweep(sweep_id, planned.space, store, listener)
         # What is missing is known only once no other process can add to it.
         with store.claim(sweep_id):
@@ -105,7 +106,7 @@ def resume(sweep: str, db: str | None, listener: Listener, trust: bool = False) 
                 return resumed.summary()
             made, original = store.made_by(sweep_id), store.original_of(sweep_id)
             points = list(store.points_of(original)) if original else None
-            work = _Work(with_data_found(planned, points), db, made, points)
+            work = _Work(with_data_found(planned, points), db, sweep_id, made, points)
             strategy, pool = _choose(work, listener.remark)
             with closing(pool):
                 mind_the_device(planned.space, made, pool, listener.remark)
@@ -127,6 +128,11 @@ def compare(
             )
         comparison = comparing.compare(store, *ids, threshold)
     if not comparison.pairs:
+        for sweep_id, runs in zip(
+            ids, (comparison.only_before, comparison.only_after), strict=True
+        ):
+            if not runs:
+                raise RefusedError(f"sweep {sweep_id} has no runs to compare")
         raise RefusedError(
             f"sweeps {ids[0]} and {ids[1]} have no configuration in common. Runs compare when "
             "their problem, variant and parameters are the same"
@@ -143,6 +149,8 @@ def best(
     has_changed, stale = functools.cache(code_has_changed), {}
     with open_store(db, create=False, remark=remark) as store:
         results = store.best(workload, where)
+        for hint in () if results else store.unknown_names(workload, where):
+            remark(hint)
         for run_id, files in store.code_locations([result.run_id for result in results]).items():
             if paths := sorted(path for path, digest in files.items() if has_changed(path, digest)):
                 stale[run_id] = paths

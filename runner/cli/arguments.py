@@ -9,7 +9,7 @@ from typing import NoReturn
 from runner.cli.commands import COMMANDS, PROGRAM, SWEEP, Command, Entry
 from runner.records.errors import RefusedError, nearest
 
-_SWITCHES = ("-m", "--multirun", "--dry-run", "-h", "--help")
+_SWITCHES = ("-m", "--multirun", "--dry-run", "--trust", "-h", "--help")
 
 
 class _Parser(argparse.ArgumentParser):

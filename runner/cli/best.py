@@ -2,24 +2,26 @@
 
 import json
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from pathlib import Path
 
 from msgspec.structs import astuple
 
 from runner import api
 from runner.cli.commands import OK, PROGRAM
 from runner.cli.output import emit, say
+from runner.cli.paths import output_path, write_file
 from runner.records.errors import RefusedError
 from runner.records.expressions import Scalar
 from runner.report.header import c_header
 from runner.report.history import RESULT_COLUMNS, best_table, describe_stale
+
+_HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl")
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("where", nargs="*", metavar="KEY=VALUE", type=_condition, help="only among such runs")
     add("--workload", metavar="NAME", help="only this workload")
-    add("--header", metavar="FILE", type=Path, help="also write the winners as a C header")
+    add("--header", metavar="FILE", help="also write the winners as a C header")
     parser.epilog = f"example:\n  {PROGRAM} best --workload conv2d variant=tiled --header tuned.h"
 
 
@@ -42,7 +44,8 @@ def run(arguments: Namespace) -> int:
     if arguments.header:
         if not results:
             raise RefusedError(f"{nothing}, so no header was written")
-        _write(arguments.header.expanduser(), c_header(results, stale))
+        path = output_path(arguments.header, _HEADER_SUFFIXES, "header")
+        write_file(path, c_header(results, stale).encode("ascii"))
     emit(
         arguments.format,
         (*RESULT_COLUMNS, "source_changed"),
@@ -52,10 +55,3 @@ def run(arguments: Namespace) -> int:
     for remark in describe_stale(stale) if results else [nothing]:
         say(remark)
     return OK
-
-
-def _write(path: Path, text: str) -> None:
-    try:
-        path.write_text(text, encoding="ascii")
-    except OSError as error:
-        raise RefusedError(f"cannot write {path}: {error.strerror}") from None

@@ -13,7 +13,7 @@ from runner.report.comparison import (
     comparison_rows,
     comparison_table,
     environment,
-    unmatched,
+    gaps,
 )
 from runner.report.text import counted, listed
 
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> int:
     threshold = DEFAULT_THRESHOLD if gate is None else gate
     comparison = api.compare(arguments.before, arguments.after, arguments.db, threshold, say)
     after = comparison.after
-    if gate is not None and not (after.finished_at or after.imported):
+    if gate is not None and after.unfinished:
         raise RefusedError(
             f"sweep {after.sweep_id} has not finished, so it cannot pass a gate. "
             f"'{PROGRAM} resume {after.sweep_id}' runs the rest"
@@ -55,7 +55,7 @@ def show(comparison: Comparison, form: str) -> None:
     rows = comparison_rows(comparison)
     emit(form, COMPARISON_COLUMNS, rows, lambda screen: comparison_table(comparison, screen))
     if form != "table":
-        for note in (*unmatched(comparison), environment(comparison)):
+        for note in (*gaps(comparison), environment(comparison)):
             say(note)
 
 

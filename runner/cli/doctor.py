@@ -18,8 +18,7 @@ from runner.devices.cuda import nvcc, nvrtc
 from runner.records.errors import RefusedError, RunError
 from runner.report.table import Column, Screen, table
 from runner.report.text import counted
-from runner.store import open_store
-from runner.store.opening import DEFAULT_PATH
+from runner.store import open_store, store_file
 
 TOOL_TIMEOUT_S = 60.0
 STORE_PATIENCE_S = 3.0
@@ -133,24 +132,23 @@ def _cache() -> Finding:
 
 
 def _store(db: str | None) -> Finding:
-    target = db or os.environ.get("RUNNER_DB") or DEFAULT_PATH
-    path = Path(os.path.expanduser(target.removeprefix("sqlite:///")))  # noqa: PTH111
-    is_file = "://" not in target.removeprefix("sqlite:///")
-    fix = "Name another store with --db or RUNNER_DB"
-    if is_file and (cause := _unwritable(path.parent)):  # SQLite keeps its journal there
-        return Finding(
-            "store", "problem", f"cannot write in {path.absolute().parent}: {cause}", fix
-        )
-    if is_file and not path.exists():
-        return Finding("store", "ok", f"{path}, which the first sweep will make")
-    if is_file and not os.access(path, os.W_OK):
-        return Finding("store", "problem", f"{path} is read-only", fix)
     try:
-        with open_store(target, create=False, patience_s=STORE_PATIENCE_S) as store:
-            [(sweeps,)] = store.sql("SELECT count(*) FROM sweeps").rows
-            return Finding("store", "ok", f"{store.location}, {counted(int(str(sweeps)), 'sweep')}")
+        return Finding("store", "ok", _describe_store(db))
     except RefusedError as error:
-        return Finding("store", "problem", str(error), fix)
+        return Finding("store", "problem", str(error), "Name another store with --db or RUNNER_DB")
+
+
+def _describe_store(db: str | None) -> str:
+    if path := store_file(db):
+        if cause := _unwritable(path.parent):  # SQLite keeps its journal there
+            raise RefusedError(f"cannot write in {path.absolute().parent}: {cause}")
+        if not path.exists():
+            return f"{path}, which the first sweep will make"
+        if not os.access(path, os.W_OK):
+            raise RefusedError(f"{path} is read-only")
+    with open_store(db, create=False, patience_s=STORE_PATIENCE_S) as store:
+        [(sweeps,)] = store.sql("SELECT count(*) FROM sweeps").rows
+        return f"{store.location}, {counted(int(str(sweeps)), 'sweep')}"
 
 
 def _unwritable(folder: Path) -> str | None:

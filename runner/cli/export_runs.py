@@ -7,16 +7,23 @@ from pathlib import Path
 
 from runner.cli.commands import OK
 from runner.cli.output import say
+from runner.cli.paths import typed_path
 from runner.records.errors import RefusedError
 from runner.report.exchange.files import write_runs
-from runner.store import Store, open_store
+from runner.store import Store, is_url, open_store
 
-_FORMS = {".t4.json": "t4", ".json": "json", ".csv": "csv", ".db": "store"}
+_FORMS = {".t4.json": "t4", ".json": "json", ".csv": "csv"}
+_ENDINGS = f"{', '.join(_FORMS)} or .db"
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", nargs="?", help=f"ending in {', '.join(_FORMS)} (default: print)")
+    add(
+        "file",
+        metavar="FILE",
+        nargs="?",
+        help=f"ending in {_ENDINGS}, or a store's URL (default: print)",
+    )
     add("--sweep", metavar="SWEEP", help="only this sweep: its id, its name or 'last'")
 
 
@@ -26,8 +33,12 @@ def run(arguments: Namespace) -> int:
         if arguments.file is None:
             form = "json" if arguments.format == "json" else "csv"
             write_runs(store.portable_runs(sweep_id), form, sys.stdout)
+        elif is_url(arguments.file) or arguments.file.lower().endswith(".db"):
+            with open_store(arguments.file, create=True, remark=say) as target:
+                target.merge(store, sweep_id)
+                say(f"wrote {target.location}")
         else:
-            _export(store, sweep_id, Path(arguments.file).expanduser())
+            _export(store, sweep_id, typed_path(arguments.file))
             say(f"wrote {arguments.file}")
     return OK
 
@@ -35,11 +46,7 @@ def run(arguments: Namespace) -> int:
 def _export(store: Store, sweep_id: int | None, path: Path) -> None:
     form = next((form for end, form in _FORMS.items() if path.name.lower().endswith(end)), None)
     if form is None:
-        raise RefusedError(f"cannot tell what to write to {path}: end it in {', '.join(_FORMS)}")
-    if form == "store":
-        with open_store(str(path), create=True, remark=say) as target:
-            target.merge(store, sweep_id)
-        return
+        raise RefusedError(f"cannot tell what to write to {path}: end it in {_ENDINGS}")
     try:
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:  # a failure keeps the old file
             draft = Path(folder, path.name)

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from runner.cli.commands import OK
 from runner.cli.output import emit, say
+from runner.cli.paths import typed_path
 from runner.records.portable import Imported
 from runner.report.exchange.files import read_runs
 from runner.report.exchange.foreign import Names
-from runner.report.text import inert
-from runner.store import open_store
+from runner.report.text import counted, inert
+from runner.store import is_url, open_store
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 
@@ -38,13 +39,14 @@ def run(arguments: Namespace) -> int:
 def _sentence(source: str, tally: Imported) -> str:
     ids = tally.sweep_ids
     where = f"sweep {ids[0]}" if len(ids) == 1 else f"{len(ids):,} sweeps"
-    return inert(f"{source}: {tally.added:,} runs added, {tally.known:,} already here, in {where}")
+    added = counted(tally.added, "run")
+    return inert(f"{source}: {added} added, {tally.known:,} already here, in {where}")
 
 
 def _import(file: str, arguments: Namespace) -> tuple[str, Imported]:
     """The source is read first, so that a bad one makes no store."""
-    path = Path(file).expanduser()
-    if "://" in file or _is_sqlite(path):
+    path = typed_path(file)
+    if is_url(file) or _is_sqlite(path):
         with (
             open_store(file, create=False, remark=say) as source,
             open_store(arguments.db, create=True, remark=say) as store,

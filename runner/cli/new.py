@@ -12,6 +12,7 @@ from runner.cli.arguments import add_config_dir
 from runner.cli.catalog import find_workload, read_catalog
 from runner.cli.commands import OK, PROGRAM
 from runner.cli.output import emit, say
+from runner.cli.paths import typed_path
 from runner.cli.starters import experiment_files, variant_files
 from runner.records.errors import RefusedError
 from runner.report.text import inert
@@ -44,7 +45,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _place(typed: str) -> tuple[Path, str]:
-    path = Path(os.path.expanduser(typed))  # noqa: PTH111 (pathlib's raises for an unknown user)
+    path = typed_path(typed)
     name = path.stem if path.suffix in (".yaml", ".yml", ".cu") else path.name
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name):
         raise RefusedError(

@@ -19,7 +19,7 @@ from runner.cli.commands import PROGRAM
 from runner.cli.output import say
 from runner.records.result import Result
 from runner.records.run import FAILURES
-from runner.report.text import counted, inert, listed
+from runner.report.text import counted, inert, named_runs
 from runner.sweep.listener import Listener
 
 # A compiler's first complaints are the ones to mend; `show` prints the rest.
@@ -50,8 +50,7 @@ class Narrator(Listener):
             self._bar = None
         for (status, _), (first, *others) in self._runs_by_message.items():
             if others:
-                noun = "run" if len(others) == 1 else "runs"
-                say(f"{noun} {listed(others)} {status}: the same as run {first}")
+                say(f"{named_runs(others)} {status}: the same as run {first}")
 
     def started(self, sweep_id: int, total: int | None) -> None:
         if sys.stderr.isatty() and (console := Console(stderr=True)).is_interactive:

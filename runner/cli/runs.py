@@ -35,6 +35,9 @@ def run(arguments: Namespace) -> int:
             status=arguments.status,
             limit=limit,
         )
+        where = {"variant": arguments.variant}
+        for hint in () if results else store.unknown_names(arguments.workload, where):
+            say(hint)
     rows = map(astuple, results)
     emit(arguments.format, RESULT_COLUMNS, rows, lambda screen: runs_table(results, screen))
     if not results:

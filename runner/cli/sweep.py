@@ -28,6 +28,8 @@ keys, beside each workload's own parameters:
   data=DIR, seed=N                   read the inputs, or generate other ones
   sanitize=true                      look for races and stray accesses
   timeout=SECONDS, save=DIR          limit each launch; keep the outputs
+  name=NAME, reuse=true              name the sweep; skip jobs that have a stored run
+  gpus=all, cluster=ADDRESS|slurm    spread it over several GPUs or machines
 
 commands (each has its own --help):
 {_COMMAND_LINES}

@@ -7,11 +7,9 @@ from msgspec.structs import replace
 from runner.plan.names import Names
 from runner.records.errors import RefusedError, nearest
 from runner.records.expressions import Scalar
-from runner.records.goal import ENERGY_METRIC, TIME, Budget, Objective
+from runner.records.goal import ENERGY_METRIC, SEARCH_CUTOFF, TIME, Budget, Objective
 from runner.records.settings import Options
 from runner.records.space import Branch, Space
-
-SEARCH_CUTOFF = 1.5  # far past any noise, so that a possible winner is always sampled in full
 
 
 def check_goal(names: Names, options: Options, branches: Sequence[Branch]) -> None:

@@ -11,6 +11,7 @@ from runner.records.expressions import Scalar
 ENERGY_METRIC = "energy_j"
 DEFAULT_RUNS = 100
 MAX_RUNS = 1_000_000
+SEARCH_CUTOFF = 1.5  # far past any noise, so that a possible winner is always sampled in full
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600}
 
 

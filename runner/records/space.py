@@ -55,6 +55,15 @@ class Space(Record, frozen=True):
     def size(self) -> int:
         return sum(branch.size for branch in self.branches)
 
+    @property
+    def baselines(self) -> dict[str, str]:
+        """For each workload, the variant that speed-ups compare with."""
+        return {
+            branch.recipe.workload: baseline
+            for branch in self.branches
+            if (baseline := self.options.baseline or branch.baseline)
+        }
+
     def points(self) -> Iterator[Point]:
         for index, branch in enumerate(self.branches):
             yield from itertools.product([index], *(range(len(a.values)) for a in branch.axes))

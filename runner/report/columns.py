@@ -6,7 +6,7 @@ from itertools import takewhile
 from runner.records.result import Result
 from runner.records.run import SHARED_GPU
 from runner.report.table import Column, column_of, filled
-from runner.report.text import figures, listed, percent, text_of
+from runner.report.text import figures, named_runs, percent, text_of
 
 # Keys that `params` holds when they were swept, but that have a column of their own.
 OWN_COLUMNS = frozenset({"workload", "variant", "data", "device", "streams", "timing.cache"})
@@ -108,7 +108,7 @@ def cautions(results: Sequence[Result]) -> Iterator[str]:
     if any(result.throttled for result in timed):
         yield "The GPU lowered its clocks during the throttled runs."
     if shared := [result.run_id for result in timed if SHARED_GPU in (result.message or "")]:
-        runs = f"{'Run' if len(shared) == 1 else 'Runs'} {listed(shared)}"
+        runs = named_runs(shared).capitalize()
         yield f"{runs} {SHARED_GPU}, which may have slowed {'it' if len(shared) == 1 else 'them'}."
 
 

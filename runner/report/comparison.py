@@ -7,7 +7,7 @@ from runner.records.comparison import Comparison, Pair
 from runner.records.result import Result, SweepRow
 from runner.report import columns
 from runner.report.table import Column, Screen, column_of, filled, table
-from runner.report.text import counted, figures, listed
+from runner.report.text import counted, figures, listed, named_runs
 
 _SHARED = ("workload", "variant", "params", "data", "streams")
 _OF_EACH = ("run_id", "device_name", "status", "median_ms")
@@ -75,7 +75,7 @@ def _notes(comparison: Comparison) -> Iterator[str]:
     )
     if counts["unclear"]:
         yield "Unclear: the samples are too few or too noisy, or the GPU was throttled or shared."
-    yield from unmatched(comparison)
+    yield from gaps(comparison)
     yield environment(comparison)
     yield from columns.cautions([run for p in comparison.pairs for run in (p.before, p.after)])
 
@@ -84,12 +84,17 @@ def _named(sweep: SweepRow) -> str:
     return f"{sweep.sweep_id} ({sweep.name})" if sweep.name else str(sweep.sweep_id)
 
 
-def unmatched(comparison: Comparison) -> Iterator[str]:
+def gaps(comparison: Comparison) -> Iterator[str]:
+    """What was not compared."""
     sides = (comparison.before, comparison.only_before), (comparison.after, comparison.only_after)
     for sweep, runs in sides:
+        if sweep.unfinished:
+            yield f"Sweep {sweep.sweep_id} has not finished."
         if runs:
             ids = listed([run.run_id for run in runs])
             yield f"Only sweep {sweep.sweep_id} has {counted(len(runs), 'run')}: {ids}."
+    if reused := [p.after.run_id for p in comparison.pairs if p.after.run_id == p.before.run_id]:
+        yield f"Reused, and so not measured again: {named_runs(reused)}."
 
 
 def environment(comparison: Comparison) -> str:

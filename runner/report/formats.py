@@ -9,7 +9,7 @@ from typing import TextIO
 
 from runner.report.text import inert, text_of
 
-_FORMULA = re.compile(r"\s*[=+\-@]|\t")
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|\t)")  # or text's own apostrophe would be taken off again
 _NEGATIVE_NUMBER = re.compile(r"-(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|-inf", re.IGNORECASE | re.ASCII)
 
 

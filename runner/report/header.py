@@ -46,6 +46,7 @@ def _distinctions(winners: list[Result]) -> list[str]:
 
 def _macros(prefix: str, run: Result, stale: Collection[int]) -> Iterator[str]:
     about = f"Run {run.run_id}: {run.median_ms:.4g} ms on {run.device_name}, {run.started_at[:10]}."
+    about += f" Data: {run.data.rpartition('/')[2]}." if run.data else ""
     about += " Its source has changed since." if run.run_id in stale else ""
     yield f"/* {_NOT_IN_A_COMMENT.sub('_', about)} */"
     values = {"variant": run.variant} | run.params

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from runner.records.result import Result
 from runner.report import columns
 from runner.report.table import Column, Screen, filled, table
-from runner.report.text import listed, text_of
+from runner.report.text import named_runs, text_of
 
 RESULT_COLUMNS: tuple[str, ...] = Result.__struct_fields__
 
@@ -55,7 +55,7 @@ def describe_stale(stale: Mapping[int, Sequence[str]]) -> Iterator[str]:
         for path in paths:
             runs_by_path[path].append(run_id)
     for path, ids in runs_by_path.items():
-        runs = f"{'run' if len(ids) == 1 else 'runs'} {listed(sorted(ids))}"
+        runs = named_runs(ids)
         yield f"{path} has changed or gone since {runs}: sweep again to learn what is fastest now"
 
 

@@ -4,10 +4,14 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from runner.records.goal import TIME, Objective
 from runner.records.result import Result
 from runner.records.run import MAD_TO_DEVIATION
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -70,11 +74,15 @@ def ties(results: Sequence[Result], fastest: Sequence[Result]) -> dict[int, list
     return found
 
 
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    found = defaultdict(list)
+    for item in items:
+        found[key(item)].append(item)
+    return dict(found)
+
+
 def _groups(results: Iterable[Result], key: Callable[[Result], Hashable]) -> list[list[Result]]:
-    groups = defaultdict(list)
-    for result in results:
-        groups[key(result)].append(result)
-    return list(groups.values())
+    return list(grouped(results, key).values())
 
 
 def _median_ms(result: Result) -> float:

@@ -11,7 +11,7 @@ from runner.records.run import FAILURES
 from runner.report import columns
 from runner.report.ranking import Speedup, speedups, ties, winners
 from runner.report.table import Column, Screen, filled, fits, table
-from runner.report.text import counted, figures, listed
+from runner.report.text import counted, figures, listed, named_runs
 
 SWEEP_COLUMNS = (*Result.__struct_fields__, "speedup")
 MOST_WINNERS_NAMED = 8  # more would push the table off the screen; their rows are still marked
@@ -110,7 +110,7 @@ def _baseline_note(found: Collection[Speedup]) -> Iterator[str]:
 
 
 def _runs(ids: Collection[int]) -> str:
-    return f"{'run' if len(ids) == 1 else 'runs'} {listed(sorted(ids), most=4)}"
+    return named_runs(ids, most=4)
 
 
 def _winner_notes(

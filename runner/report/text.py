@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 # Control characters, and those that reverse the direction of what follows them.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -56,3 +56,8 @@ def listed(items: Sequence[object], most: int = 8) -> str:
     if len(items) > most:
         words.append(f"{len(items) - most:,} more")
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def named_runs(ids: Collection[int], most: int = 8) -> str:
+    """As in `run 3`, or `runs 3, 4 and 7`."""
+    return f"{'run' if len(ids) == 1 else 'runs'} {listed(sorted(ids), most)}"

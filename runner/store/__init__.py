@@ -6,7 +6,7 @@ straight to the driver, since importing SQLAlchemy takes longer than answering m
 
 from typing import TYPE_CHECKING
 
-from runner.store.opening import answering, open_store
+from runner.store.opening import answering, is_url, open_store, store_file
 from runner.store.passwords import without_passwords
 
 if TYPE_CHECKING:
@@ -21,4 +21,4 @@ else:
         return Store
 
 
-__all__ = ["Store", "answering", "open_store", "without_passwords"]
+__all__ = ["Store", "answering", "is_url", "open_store", "store_file", "without_passwords"]

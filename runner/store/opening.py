@@ -57,20 +57,20 @@ def answering(target: str | None, query: str, remark: Callable[[str], None]) -> 
         yield run_query(backend, query)
 
 
-def _backend(
-    target: str | None, create: bool, remark: Callable[[str], None] | None, patience_s: float
-) -> Backend:
-    target = target or os.environ.get("RUNNER_DB") or DEFAULT_PATH
+def is_url(text: str) -> bool:
+    """Even a mistyped one, which must not be quoted as a path would be."""
+    return bool(_LIKE_A_URL.match(text))
+
+
+def store_file(target: str | None) -> Path | None:
+    """The file that `open_store` would open. None for a server."""
+    target = _chosen(target)
     scheme = found[1].lower() if (found := _SCHEME.match(target)) else None
     if scheme in ("postgres", "postgresql"):
-        return _postgres(target)
-    return Sqlite(_path(target, scheme), create, remark, patience_s)
-
-
-def _path(target: str, scheme: str | None) -> Path:
+        return None
     if scheme == "sqlite" and (path := target.partition(":///")[2]):
         target = path
-    elif _LIKE_A_URL.match(target):
+    elif is_url(target):
         # It is not quoted: there is no telling where a mistyped URL has its password.
         raise RefusedError(
             "cannot keep a store at a URL of that form. "
@@ -78,6 +78,17 @@ def _path(target: str, scheme: str | None) -> Path:
         )
     # Path.expanduser would raise for a name such as ~old.db.
     return Path(os.path.expanduser(target))  # noqa: PTH111
+
+
+def _chosen(target: str | None) -> str:
+    return target or os.environ.get("RUNNER_DB") or DEFAULT_PATH
+
+
+def _backend(
+    target: str | None, create: bool, remark: Callable[[str], None] | None, patience_s: float
+) -> Backend:
+    path = store_file(target)
+    return Sqlite(path, create, remark, patience_s) if path else _postgres(_chosen(target))
 
 
 def _postgres(url: str) -> Backend:

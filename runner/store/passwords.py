@@ -5,8 +5,9 @@ import shlex
 from urllib.parse import unquote
 
 _IN_QUERY = re.compile(r"(?<=[?&])((?:ssl)?password)=([^&]*)&?")
-# Up to the last @, since people paste passwords without percent-encoding them.
-_BEFORE_HOST = re.compile(r"(://[^:/]*):(.*)@", re.DOTALL)
+# Up to the last @, since people paste passwords without percent-encoding them. A `Path`
+# keeps one of the two slashes.
+_BEFORE_HOST = re.compile(r"(://?[^:/]*):(.*)@", re.DOTALL)
 _SHELL_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")
 
 
@@ -25,7 +26,7 @@ def without_passwords(command: str) -> str:
 
 
 def _public(quoted: str) -> str:
-    if "://" not in quoted:
+    if ":/" not in quoted:
         return quoted
     try:
         (word,) = shlex.split(quoted)

@@ -2,26 +2,31 @@
 
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import func, literal, select
+from sqlalchemy import literal, select
 
+from runner.records.result import Result
 from runner.records.space import Point
 from runner.store.database import Database
+from runner.store.reading import results_among
 from runner.store.tables import DEVICES, REUSES, RUNS, SWEEPS
 from runner.store.values import json_text, printable
 
 # The other statuses may be the machine's doing, such as a library that was missing then.
 _LASTING = ("ok", "unchecked", "wrong")
+_MOST_OFFERED = 20
 
 
-def reusable(database: Database, job_hashes: Collection[str], device_name: str) -> int | None:
-    """The id of the latest such run. An imported one says nothing sure of this machine."""
-    found = database.scalar(
-        select(func.max(RUNS.c.run_id))
+def reusable(database: Database, job_hashes: Collection[str], device_name: str) -> list[Result]:
+    """The latest such runs, in run order. An imported one says nothing sure of this machine."""
+    latest = (
+        select(RUNS.c.run_id)
         .select_from(RUNS.join(DEVICES).join(SWEEPS))
         .where(RUNS.c.job_hash.in_(job_hashes), RUNS.c.status.in_(_LASTING))
         .where(DEVICES.c.name == printable(device_name), SWEEPS.c.imported == 0)
+        .order_by(RUNS.c.run_id.desc())
+        .limit(_MOST_OFFERED)
     )
-    return None if found is None else int(found)
+    return results_among(database, latest)
 
 
 def reuse(database: Database, sweep_id: int, runs: Sequence[tuple[Point, int]]) -> None:

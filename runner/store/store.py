@@ -12,7 +12,7 @@ from runner.records.portable import Imported, PortableRun
 from runner.records.result import Provenance, Result, Rows, RunDetails, SweepRow
 from runner.records.run import Outcome, Run
 from runner.records.space import Plan, Point
-from runner.store import leaders, reading, reuse, sweeps, winners
+from runner.store import leaders, names, reading, reuse, sweeps, winners
 from runner.store.database import Database
 from runner.store.merging import merge
 from runner.store.portable import add_portable, portable_runs
@@ -117,11 +117,15 @@ class Store:
             return winners.best_where(self._database, workload, where)
         return reading.best(self._database, workload)
 
+    def unknown_names(self, workload: str | None, where: Mapping[str, Scalar]) -> list[str]:
+        """For a question that found no run: a sentence for each name that may be misspelt."""
+        return list(names.unknown_names(self._database, workload, where))
+
     def code_locations(self, run_ids: Sequence[int]) -> dict[int, dict[str, str]]:
         """By run, the hash that each of its code files had, by that file's path."""
         return winners.code_locations(self._database, run_ids)
 
-    def reusable(self, job_hashes: Collection[str], device_name: str) -> int | None:
+    def reusable(self, job_hashes: Collection[str], device_name: str) -> list[Result]:
         return reuse.reusable(self._database, job_hashes, device_name)
 
     def reuse(self, sweep_id: int, runs: Sequence[tuple[Point, int]]) -> None:

@@ -20,6 +20,7 @@ _COLUMNS = {
     "precision": RANKINGS.c.precision,
     "timing.cache": RANKINGS.c.cache,
 }
+KEYS = frozenset({"device", *_COLUMNS})  # any other names a parameter
 
 
 def best_where(

@@ -13,4 +13,4 @@ class Listener:
         """One line for the user, such as the device that `auto` chose."""
 
     def finished(self, result: Result | None) -> None:
-        """A job has ended and its run is committed. None: it was ruled out, or reused."""
+        """A job's run is committed, or an earlier one is reused. None: it was ruled out."""

@@ -17,7 +17,7 @@ from runner.sweep.listener import Listener
 from runner.sweep.messages import Refused, Reply, RuledOut, Task
 from runner.sweep.peak_shares import peak_shares
 from runner.sweep.pool import Pool
-from runner.sweep.reuse import reuse
+from runner.sweep.reuse import Reuser, as_run
 from runner.sweep.strategy import Strategy
 
 
@@ -30,6 +30,8 @@ class Sweep:
         self._listener = listener
         self._ruled_out: Counter[str] = Counter()
         self._launch_hashes: dict[Point, str] = {}
+        reusing = space.options.reuse and not space.options.save  # the store has no outputs
+        self._reuser = Reuser(store, sweep_id, space) if reusing else None
         self._reused = 0
         self._finals = Finals(space, store, listener.remark)
 
@@ -69,17 +71,17 @@ class Sweep:
 
     def _ask(self, strategy: Strategy, pool: Pool, count: int) -> list[Point]:
         """Points that have to run. The strategy hears of those that are reused."""
-        options = self._space.options
-        if not options.reuse or options.save:  # the store has no outputs to save
+        if not self._reuser:
             return strategy.ask(count)
         missing: list[Point] = []
         while points := strategy.ask(count - len(missing)):
-            reused = reuse(self._store, self._sweep_id, self._space, pool, points)
+            reused = self._reuser.take(points, pool)
             missing += [point for point in points if point not in reused]
             self._reused += len(reused)
-            for point, run in reused.items():
-                strategy.tell(point, run)
-                self._listener.finished(None)
+            for point, results in reused.items():
+                strategy.tell(point, as_run(self._store.details(results[0].run_id)))
+                for result in results:
+                    self._listener.finished(result)
         return missing
 
     def _record(self, replies: list[Reply]) -> None:
@@ -108,11 +110,6 @@ class Sweep:
             _save(Path(folder, str(result.run_id)), run.outputs)
 
     def summary(self, interrupted: bool = False) -> Summary:
-        baselines = {
-            branch.recipe.workload: baseline
-            for branch in self._space.branches
-            if (baseline := self._space.options.baseline or branch.baseline)
-        }
         metrics = {
             run_id: shown
             for run_id, values in self._store.metrics_of(self._sweep_id).items()
@@ -121,7 +118,7 @@ class Sweep:
         return Summary(
             sweep_id=self._sweep_id,
             results=self._store.results(sweep_id=self._sweep_id),
-            baselines=baselines,
+            baselines=self._space.baselines,
             metrics=metrics,
             objective=self._objective,
             peak_shares=peak_shares(self._store, self._sweep_id, self._space),

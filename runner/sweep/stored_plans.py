@@ -13,20 +13,30 @@ from runner.records.recipe import data_files
 from runner.records.result import Result
 from runner.records.settings import Options
 from runner.records.space import Plan, Point, Space
+from runner.report.text import listed
 from runner.store import Store
 from runner.sweep.pool import Pool
 
 MOST_FILES_NAMED = 50
+_AUTHORS_OWN = ("save", "gpus", "cluster")
 
 
-def trusted_plan(store: Store, sweep_id: int, trust: bool) -> Plan:
+def trusted_plan(store: Store, sweep_id: int, trust: bool, remark: Callable[[str], None]) -> Plan:
+    """Trust in an imported sweep's code does not extend to its author's folders and machines."""
     plan = store.plan_of(sweep_id)
-    if store.sweep(sweep_id).imported and not trust:
+    if not store.sweep(sweep_id).imported:
+        return plan
+    if not trust:
         raise RefusedError(
             f"sweep {sweep_id} was imported, so running it runs someone else's code with your "
             "rights. Read its sources ('show RUN --format json'), then add --trust"
         )
-    return plan
+    if keys := [f"{k}=" for k in _AUTHORS_OWN if getattr(plan.space.options, k) is not None]:
+        remark(f"sweep {sweep_id} was imported, so it runs here without its {listed(keys)}")
+    options = replace(plan.space.options, save=None, gpus=None, cluster=None)
+    code, locations = plan.files.contents, plan.files.locations
+    data = {digest: path for digest, path in locations.items() if digest not in code}
+    return Plan(replace(plan.space, options=options), Files(code, data))
 
 
 def for_replay(plan: Plan) -> Plan:

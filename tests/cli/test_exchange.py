@@ -156,3 +156,17 @@ def test_capitals_in_the_header_and_a_line_of_spaces_change_nothing(run, origina
     run("import", "runs.csv")
 
     assert contents("experiments.db") == contents(original)
+
+
+@pytest.mark.parametrize("command", ["export", "import", "doctor --db", "report --output"])
+def test_no_message_has_the_password_of_a_mistyped_url(original, write, capsys, command):
+    shutil.copy(original, write("postgresql:", "").with_name("experiments.db"))
+    assert main([*command.split(), "postgresql:/me:s3cret@127.0.0.1/runs"]) in (1, 2)
+    assert "s3cret" not in "".join(capsys.readouterr())
+
+
+def test_text_that_begins_with_an_apostrophe_comes_back_from_csv(run, write):
+    run("import", write("cache.json", CACHE), "--workload", "'=k")
+    run("export", "runs.csv")
+    run("import", "runs.csv", "--db=again.db")
+    assert contents("again.db") == contents("experiments.db")

@@ -1,5 +1,6 @@
 import json
 import sqlite3
+import sys
 from contextlib import closing
 
 import numpy as np
@@ -104,6 +105,24 @@ def test_an_imported_sweep_runs_only_when_trusted(run):
     assert run("replay", "1", "--trust")[0] == 0
 
 
+def test_an_imported_sweep_keeps_to_this_machine_and_saves_nothing(run, folder, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    kept = len(interrupted("value=range(60)", "save=theirs"))
+    sql("""UPDATE stored_sweeps SET imported = 1, space = json_set(space, '$.options.gpus',
+        json('[63]'), '$.options.cluster', json('{"type": "scheduler", "address": "none"}'))""")
+    (folder / "add.cu").unlink()
+    saved = list((folder / "theirs").iterdir())
+
+    assert len(run("--trust", "replay", "1")[1]) == kept
+    status, rows, remarks = run("resume", "1", "--trust")
+
+    assert (status, len(rows)) == (0, 60)
+    assert "without its save=, gpus= and cluster=" in remarks
+    assert list((folder / "theirs").iterdir()) == saved
+    with open_store(None, create=False) as store:
+        assert store.code_locations([kept + 1]) == {}
+
+
 @pytest.mark.parametrize("how", [[], ["search=random", "budget=60"]], ids=["grid", "search"])
 def test_resume_runs_what_is_missing_and_only_one_process_may(run, folder, how):
     before = interrupted("value=range(60)", *how)
@@ -146,6 +165,23 @@ def test_reuse_takes_only_identical_jobs_on_this_device(sweep, run, write, remar
     assert reusing() == [5]
 
 
+def test_a_grid_reuses_the_runs_of_a_search_that_were_not_cut_short(sweep):
+    sweep("add.yaml", "value=1,2", "timing.min_samples=4", "search=random", "budget=2")
+    sql("UPDATE stored_runs SET samples = 3 WHERE run_id = 1")
+    again = sweep("add.yaml", "value=1,2", "timing.min_samples=4", "reuse=true")
+    assert [each.run_id for each in again] == [2, 3]
+
+
+def test_cases_of_the_same_bytes_each_reuse_their_own_run(sweep, run, folder):
+    for case in "ab":
+        (folder / "cases" / case).mkdir(parents=True)
+        np.save(f"cases/{case}/x.npy", np.ones(32, dtype=np.int32))
+    first = sweep("add.yaml", "data=cases")
+
+    assert sweep("add.yaml", "data=cases", "reuse=true") == first
+    assert "not measured again: runs 1 and 2" in run("compare", "1", "2")[2]
+
+
 def test_best_flags_a_source_that_changed_but_not_its_line_endings(sweep, run, folder):
     (folder / "add.cu").write_text(SOURCE + "\n")
     sweep("add.yaml")
@@ -159,3 +195,6 @@ def test_best_flags_a_source_that_changed_but_not_its_line_endings(sweep, run, f
     assert "#define ADD_VALUE 1\n" in (folder / "tuned.h").read_text()
     assert run("best", "value=7", "--header", "none.h")[0] == 2
     assert not (folder / "none.h").exists()
+    assert run("best", "--header", "add.cu")[0] == 2
+    assert (folder / "add.cu").read_text().startswith(SOURCE)
+    assert run("best", "--header", "~old.h")[0] == 0

@@ -40,8 +40,8 @@ def test_a_sweep_is_claimed_by_one_at_a_time(store, target, make):
 def test_a_reused_run_counts_in_both_sweeps_and_is_stored_once(store, make):
     first = make.sweep(store)[0]
     make.sweep(store, status="timeout", samples_ms=())
-    assert store.reusable([first.job_hash], "H200") == first.run_id
-    assert store.reusable([first.job_hash], "A100") is None
+    assert store.reusable([first.job_hash], "H200") == [first]
+    assert store.reusable([first.job_hash], "A100") == []
 
     sweep_id = store.begin_sweep(make.plan(), make.provenance)
     store.reuse(sweep_id, [((0, 2), first.run_id)])
@@ -88,3 +88,18 @@ def test_a_real_sweep_is_kept_in_postgres_without_its_password(new_postgres_url,
     assert "postgresql://lab@127.0.0.1" in out
     assert "s3cret" not in out + err
     assert not (folder / "experiments.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("question", "hint"),
+    [
+        ("best --workload scael", "no workload 'scael'. Did you mean 'scale'?"),
+        ("runs --workload nope", "no workload 'nope'. Choose from: scale."),
+        ("runs --variant basci", "variant 'basci'. Did you mean 'basic'?"),
+        ("best workload=scale tiel=8", "parameter 'tiel'. Did you mean 'tile'?"),
+    ],
+)
+def test_a_name_that_no_run_has_gets_the_nearest(store, target, make, capsys, question, hint):
+    make.sweep(store)
+    main([*question.split(), "--db", target])
+    assert hint in capsys.readouterr().err

@@ -10,6 +10,7 @@ import jinja2
 import msgspec
 
 from runner.records.errors import RefusedError
+from runner.records.goal import TIME, Objective
 from runner.report.columns import cautions
 from runner.report.page import heat_map, history, listings, parameters, spread, timeline, variants
 from runner.report.page.drawing import Figure
@@ -39,9 +40,10 @@ class Report:
 
 def report_of(store: Store, sweep_id: int) -> Report:
     results = store.results(sweep_id=sweep_id)
-    groups = groups_of(results, _baselines(store, sweep_id))
+    baselines, objective = _aims(store, sweep_id)
+    groups, metrics = groups_of(results, baselines), store.metrics_of(sweep_id)
     sections = [each for each in _sections(groups, sweep_id, store) if each.figures or each.notes]
-    table = listings.runs_table(groups, store.metrics_of(sweep_id)) if results else None
+    table = listings.runs_table(groups, objective, metrics) if results else None
     html = _template().render(
         sweep=store.sweep(sweep_id),
         count=len(results),
@@ -50,6 +52,8 @@ def report_of(store: Store, sweep_id: int) -> Report:
         statuses=Counter(result.status for result in results).most_common(),
         cautions=list(cautions(results)),
         group_count=len(groups),
+        objective=objective,
+        winners=listings.best_by(objective, groups, metrics),
         fastest=listings.fastest(groups),
         sections=sections,
         table=table and msgspec.to_builtins(table),
@@ -89,16 +93,13 @@ def _section(
     return Section(title.lower().replace(" ", "-"), title, guide, found[:most], said)
 
 
-def _baselines(store: Store, sweep_id: int) -> dict[str, str]:
+def _aims(store: Store, sweep_id: int) -> tuple[dict[str, str], Objective]:
+    """Its baselines and its objective."""
     try:
         space = store.plan_of(sweep_id).space
     except RefusedError:  # imported without its jobs
-        return {}
-    return {
-        branch.recipe.workload: baseline
-        for branch in space.branches
-        if (baseline := space.options.baseline or branch.baseline)
-    }
+        return {}, TIME
+    return space.baselines, Objective.parse(space.options.objective)
 
 
 def _named(figures: Iterable[Figure]) -> dict[str, Figure]:

@@ -5,16 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 from runner.records.result import Result
 from runner.report.columns import OWN_COLUMNS
 from runner.report.page.words import plain
-from runner.report.ranking import Speedup, contest_of, speedups, ties
+from runner.report.ranking import Speedup, contest_of, grouped, speedups, ties
 from runner.report.text import text_of
-
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -131,13 +127,6 @@ def groups_of(results: Sequence[Result], baselines: Mapping[str, str]) -> list[G
 
 def method_of(result: Result) -> tuple[str | None, ...]:
     return (result.device_name, result.timed, result.cache, result.precision)
-
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    found = defaultdict(list)
-    for item in items:
-        found[key(item)].append(item)
-    return dict(found)
 
 
 def leaders(timed: Iterable[Entry], key: Callable[[Entry], Hashable]) -> list[Entry]:

@@ -4,17 +4,21 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from runner.records.goal import Objective
 from runner.records.run import FAILURES
 from runner.report import columns
-from runner.report.page.groups import Entry, Group, grouped, number_in
+from runner.report.page.groups import Entry, Group, number_in
 from runner.report.page.words import milliseconds, plain
+from runner.report.ranking import grouped, winners
 from runner.report.table import Column, column_of, filled
-from runner.report.text import figures, listed
+from runner.report.text import figures, named_runs
 
 MOST_ROWS = 20_000
 MOST_COLUMNS = 24  # of parameters, and again of metrics
 MOST_CELL_CHARACTERS = 80
 MOST_MESSAGE_CHARACTERS = 4000
+
+Metrics = Mapping[int, Mapping[str, float]]  # by run
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,17 @@ class Fastest:
 
 
 @dataclass(frozen=True)
+class Winner:
+    """By a metric, under `objective=`."""
+
+    group: Group
+    run_id: int
+    label: str
+    value: str
+    time: str
+
+
+@dataclass(frozen=True)
 class Failure:
     status: str
     count: int
@@ -66,7 +81,18 @@ def fastest(groups: Sequence[Group]) -> list[Fastest]:
     return found
 
 
-def runs_table(groups: Sequence[Group], metrics: Mapping[int, Mapping[str, float]]) -> RunsTable:
+def best_by(objective: Objective, groups: Sequence[Group], metrics: Metrics) -> list[Winner]:
+    found = []
+    for group in groups if objective.metric else ():
+        entries = {entry.result.run_id: entry for entry in group.timed}
+        for run in winners([entry.result for entry in group.timed], objective, metrics):
+            (value,) = figures([objective.value(run.median_ms, metrics[run.run_id])], 4)
+            label = group.label(entries[run.run_id])
+            found.append(Winner(group, run.run_id, label, value, milliseconds(run.median_ms)))
+    return found
+
+
+def runs_table(groups: Sequence[Group], objective: Objective, metrics: Metrics) -> RunsTable:
     rows = _with_room(groups)
     results = [entry.result for _, entry in rows]
     factors = [group.speedup(entry) for group, entry in rows]
@@ -80,7 +106,7 @@ def runs_table(groups: Sequence[Group], metrics: Mapping[int, Mapping[str, float
             status,
             *columns.times(results),
             Column("speed-up", figures(factors, 2, "×", decimals=2)),
-            *_metrics([metrics.get(result.run_id, {}) for result in results]),
+            *_metrics(objective, [metrics.get(result.run_id, {}) for result in results]),
             column_of("registers", [result.registers for result in results]),
             columns.checksums(results),
             Column("notes", [_notes(group, entry) for group, entry in rows]),
@@ -123,7 +149,7 @@ def _with_room(groups: Sequence[Group]) -> list[tuple[Group, Entry]]:
 
 
 def _runs(ids: Collection[int]) -> str:
-    return f"{'run' if len(ids) == 1 else 'runs'} {listed(sorted(ids), most=6)}" if ids else ""
+    return named_runs(ids, most=6) if ids else ""
 
 
 def _notes(group: Group, entry: Entry) -> str:
@@ -134,10 +160,9 @@ def _notes(group: Group, entry: Entry) -> str:
     return " ".join(filter(None, words))
 
 
-def _metrics(rows: Sequence[Mapping[str, float]]) -> list[Column]:
-    """A workload's own, and its named steps. Other dotted names are the runner's."""
-    found = dict.fromkeys(name for row in rows for name in row)
-    names = [name for name in found if "." not in name or name.startswith("step.")][:MOST_COLUMNS]
+def _metrics(objective: Objective, rows: Sequence[Mapping[str, float]]) -> list[Column]:
+    found = filter(objective.shows, dict.fromkeys(name for row in rows for name in row))
+    names = sorted(found, key=lambda name: name != objective.metric)[:MOST_COLUMNS]
     return [Column(name, figures([row.get(name) for row in rows], 4)) for name in names]
 
 

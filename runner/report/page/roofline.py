@@ -10,8 +10,9 @@ import altair as alt
 from runner.records.result import Result
 from runner.report.page import drawing
 from runner.report.page.drawing import INK, MUTED, WIDE, Figure, chart_of
-from runner.report.page.groups import Entry, Group, grouped, leaders, method_of
+from runner.report.page.groups import Entry, Group, leaders, method_of
 from runner.report.page.words import plain, slug
+from runner.report.ranking import grouped
 from runner.report.text import figures as digits
 from runner.report.text import listed
 from runner.store import Store

@@ -29,10 +29,11 @@ _BLAMED_POINTS = 200
 def open_search(
     space: Space,
     db: str | None,
+    sweep_id: int | None,
     made: Sequence[tuple[Point, Result]],
     remark: Callable[[str], None],
 ) -> Search:
-    """`made` holds the runs of a search that is resumed, in order."""
+    """A search that is resumed has a `sweep_id`, and `made` holds its runs in order."""
     # With several models of GPU a point has a run on each, and the search follows the first.
     made = [*dict(reversed(made)).items()][::-1]
     if not made:
@@ -43,13 +44,17 @@ def open_search(
     except RefusedError:  # there is none yet, or the sweep is about to say what is wrong with it
         return Search(space, remark)
     with store:
-        sweep_id = max((run.sweep_id for _, run in made), default=None)  # some may be reused
         values = store.metrics_of(sweep_id) if sweep_id and objective.metric else {}
         smart = space.options.search == "smart"
         precedents = _precedents(store, space, objective, sweep_id) if smart else []
+    seconds = _durations([run for _, run in made if run.sweep_id == sweep_id])  # reused are free
     paid = [
-        Made(point, objective.cost(run.median_ms, values.get(run.run_id, {})), seconds)
-        for (point, run), seconds in zip(made, _durations([run for _, run in made]), strict=True)
+        Made(
+            point,
+            objective.cost(run.median_ms, values.get(run.run_id, {})),
+            seconds.get(run.run_id, 0.0),
+        )
+        for point, run in made
     ]
     return Search(space, remark, paid, precedents)
 
@@ -81,13 +86,13 @@ def _known_as(space: Space) -> dict[tuple[str, str], list[tuple[str, str]]]:
     return known
 
 
-def _durations(runs: list[Result]) -> list[float]:
+def _durations(runs: list[Result]) -> dict[int, float]:
+    """By run."""
     starts = [datetime.fromisoformat(run.started_at) for run in runs]
     gaps = [abs((after - before).total_seconds()) for before, after in itertools.pairwise(starts)]
     usual = statistics.median_low(gaps or [0.0])
-    return [gap if gap <= PAUSE * max(usual, 0.25) else usual for gap in [*gaps, usual]][
-        : len(runs)
-    ]
+    spans = (gap if gap <= PAUSE * max(usual, 0.25) else usual for gap in [*gaps, usual])
+    return {run.run_id: seconds for run, seconds in zip(runs, spans, strict=False)}
 
 
 def preview(space: Space, remark: Callable[[str], None]) -> list[Point]:

@@ -49,9 +49,9 @@ class Lab:
         samples_ms = (ms * 0.99, ms, ms * 1.02) if ms else ()
         return branch, {"samples_ms": samples_ms, "device": replace(DEVICE, name=gpu)} | fields
 
-    def sweep(self, runs, name=None, command="python -m runner"):
+    def sweep(self, runs, name=None, command="python -m runner", objective=None):
         branches, fields = zip(*runs, strict=True) if runs else ((), ())
-        space = Space(version=1, branches=branches, options=Options(name=name))
+        space = Space(version=1, branches=branches, options=Options(name=name, objective=objective))
         origin = Provenance(
             command=command, host="lab", git_commit="abc", git_dirty=False, versions={}
         )

@@ -203,3 +203,14 @@ def test_the_page_of_ten_thousand_imported_runs_is_small_and_sorts_them_all(lab)
     assert page.inner_text("#shown") == "500 of 10,000"
     assert all(8504 in runs_in(chart) for chart in marks(page, "parameters"))
     assert 8504 in runs_in(marks(page, "heat-maps")[0])
+
+
+def test_a_sweep_with_an_objective_has_the_same_winner_as_in_the_terminal(lab):
+    runs = [lab.run("own", t, {"tile": t}, metrics={"<b>.score": t}) for t in (1.0, 3.0, 2.0)]
+    page = lab.open(lab.sweep(runs, objective="max:<b>.score"))
+
+    assert sections(page)[:2] == ["Winners", "Fastest"]
+    assert page.locator("#winners td").all_text_contents()[1:] == [
+        *("own tile=3.0", "3.000", "3.000 ms", "2")
+    ]
+    assert column(page, "<b>.score") == ["1.000", "3.000", "2.000"]
