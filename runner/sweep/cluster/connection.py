@@ -35,8 +35,7 @@ def connected(cluster: Scheduler | Slurm, remark: Callable[[str], None]) -> Iter
                 address, security, check = cluster.address, Security(), lambda: None
         except ImportError as error:
             raise RefusedError(
-                f"cluster= needs Dask ({error}). "
-                'In the clone, run: pip install ".[cluster]"'
+                f'cluster= needs Dask ({error}). In the clone, run: pip install ".[cluster]"'
             ) from None
         client = _client(address, security, remark)
         stack.callback(client.close)

@@ -218,7 +218,7 @@ def test_a_typed_grid_sets_aside_the_budget_of_a_file(space):
 @pytest.mark.parametrize(
     ("overrides", "words"),
     [
-        (["search=smrt"], "Did you mean 'smart'"),
+        (["search=smrt"], "Choose from: grid, random, smart"),
         (["budget=10"], "a grid runs every combination"),
         *((["search=smart", f"budget={bad}"], "such as 90s") for bad in (0, -3, 2.5, "9x", "0s")),
         (["search=smart", "budget=1e9"], "from 1 to 1,000,000"),
