@@ -64,14 +64,6 @@ __device__ __forceinline__ void add_column(unsigned long long (&sums)[STRIP], co
     pixels[4 * q] = quad.x, pixels[4 * q + 1] = quad.y;
     pixels[4 * q + 2] = quad.z, pixels[4 * q + 3] = quad.w;
   }
-#if ORDER
-#pragma unroll
-  for (int s = 0; s < STRIP; ++s) {
-#pragma unroll
-    for (int a = 0; a < PART_ROWS; ++a) sums[s] += biased_product(pixels[s + a], weights[a]);
-  }
-  return;
-#endif
 #pragma unroll
   for (int a = 0; a < PART_ROWS; ++a) {
 #pragma unroll

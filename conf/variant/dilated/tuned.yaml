@@ -3,8 +3,7 @@ description: Strips of outputs in registers, and unsigned sums that need no sign
 strip: 20 # outputs of a thread, a dilation apart in one column
 tile_columns: 128
 tile_strips: 1 # below one another in a block
-resident_warps: 16 # on a multiprocessor, which caps each thread's registers
-order: 0
+resident_warps: 20 # on a multiprocessor, which caps each thread's registers
 unroll: 2 # columns of the mask
 
 require:
@@ -31,7 +30,6 @@ defines:
   PART_ROWS: ceil(mask_rows / row_parts)
   PART_COLUMNS: ceil(mask_columns / column_parts)
   IN_PARTS: parts > 1
-  ORDER: order
   UNROLL: unroll
   RESIDENT_BLOCKS: max(1, 32 * resident_warps // (tile_columns * tile_strips))
 launches:
