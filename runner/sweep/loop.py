@@ -1,10 +1,12 @@
 """Asks a strategy for points, has a pool run them, and commits each run before it is reported."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from runner.records.errors import RefusedError
 from runner.records.goal import TIME, Objective
+from runner.records.recipe import RepeatStep, Step, UseStep
 from runner.records.result import Result, Summary
 from runner.records.run import Outcome, Run
 from runner.records.space import Point, Space
@@ -110,10 +112,11 @@ class Sweep:
             _save(Path(folder, str(result.run_id)), run.outputs)
 
     def summary(self, interrupted: bool = False) -> Summary:
+        places = _step_places(self._space)
         metrics = {
-            run_id: shown
+            run_id: {name: values[name] for name in sorted(shown, key=lambda n: places.get(n, -1))}
             for run_id, values in self._store.metrics_of(self._sweep_id).items()
-            if (shown := {n: v for n, v in values.items() if self._objective.shows(n)})
+            if (shown := list(filter(self._objective.shows, values)))
         }
         return Summary(
             sweep_id=self._sweep_id,
@@ -124,6 +127,22 @@ class Sweep:
             peak_shares=peak_shares(self._store, self._sweep_id, self._space),
             interrupted=interrupted,
         )
+
+
+def _step_places(space: Space) -> dict[str, int]:
+    """The store sorts metrics by name, but steps are read in the order in which they run."""
+    names = (name for b in space.branches for name in _step_names(b.recipe.program.steps))
+    return {f"step.{name}_ms": place for place, name in enumerate(dict.fromkeys(names))}
+
+
+def _step_names(steps: Iterable[Step]) -> Iterator[str]:
+    for step in steps:
+        if step.name:
+            yield step.name
+        elif isinstance(step, RepeatStep):
+            yield from _step_names(step.steps)
+        elif isinstance(step, UseStep):
+            yield from _step_names(step.program.steps)
 
 
 def _save(folder: Path, outputs: dict[str, bytes]) -> None:

@@ -76,6 +76,11 @@ def test_trained_network_has_the_known_accuracy_and_a_time_for_each_layer(sweep,
     assert all(metrics[f"step.{layer}_ms"] > 0 for layer in LAYERS)
 
 
+def test_table_gives_the_layers_times_in_their_order(cli):
+    title = cli(*QUICK, "preset=small", "device=cpu").stdout.splitlines()[0]
+    assert tuple(word for word in title.split() if word in LAYERS) == LAYERS
+
+
 def test_generated_network_is_checked_and_has_no_accuracy(sweep, device):
     results = sweep(*QUICK, "batch=3", "conv=tuned,half", "streams=2", f"device={device}")
     assert [(r.status, r.precision) for r in results] == [("ok", None), ("ok", "float16")]
