@@ -84,7 +84,8 @@ def replay(
         original = store.sweep_id(sweep)
         planned = for_replay(trusted_plan(store, original, trust, listener.remark))
         if not (points := list(store.points_of(original))):
-            raise RefusedError(f"sweep {original} has no runs to replay. 'resume' makes them")
+            advice = "" if store.sweep(original).finished_at else ". 'resume' makes them"
+            raise RefusedError(f"sweep {original} has no runs to replay{advice}")
         work = _Work(with_data_found(planned, points), db, points=points)
         summary = _run_new(work, command, listener, replay_of=original)
         return summary, comparing.compare(store, original, summary.sweep_id, DEFAULT_THRESHOLD)

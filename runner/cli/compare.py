@@ -48,6 +48,10 @@ def run(arguments: Namespace) -> int:
             f"'{PROGRAM} resume {after.sweep_id}' runs the rest"
         )
     show(comparison, arguments.format)
+    if gate is not None and not any(pair.verdict for pair in comparison.pairs):
+        raise RefusedError(
+            "no run that the sweeps share has a time, so the gate has nothing to judge"
+        )
     return OK if gate is None else _gate(comparison)
 
 

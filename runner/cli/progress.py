@@ -17,6 +17,7 @@ from rich.progress import (
 
 from runner.cli.commands import PROGRAM
 from runner.cli.output import say
+from runner.records.errors import PASSED
 from runner.records.result import Result
 from runner.records.run import FAILURES
 from runner.report.text import counted, inert, named_runs
@@ -73,7 +74,7 @@ class Narrator(Listener):
             self._bar.update(self._bar.task_ids[0], advance=1, failures=failures)
 
     def _tell(self, result: Result) -> None:
-        if not result.message and result.status in ("ok", "unchecked"):
+        if not result.message and result.status in PASSED:
             return
         message = result.message or "no reason was given"
         runs = self._runs_by_message[result.status, message]

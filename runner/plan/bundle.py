@@ -1,13 +1,12 @@
 """Collects the files that a sweep names: code with its content, data by its hash."""
 
-import hashlib
 import itertools
 import os
 import re
 from pathlib import Path
 
 from runner.plan.nodes import Node, absolute, written_path
-from runner.records.files import HASH_DIGITS, FileRef, Files, as_code, content_hash
+from runner.records.files import FileRef, Files, as_code, content_hash, file_hash
 from runner.records.recipe import Source
 
 MAX_CODE_BYTES = 16 << 20
@@ -45,8 +44,7 @@ class Bundle:
     def data(self, path: Path, place: Node) -> FileRef:
         if path not in self._hashes:
             try:
-                with path.open("rb") as file:
-                    digest = hashlib.file_digest(file, "sha256").hexdigest()[:HASH_DIGITS]
+                digest = file_hash(path)
             except OSError as error:
                 raise place.refusal(f"cannot read {path}: {error.strerror}") from None
             self._hashes[path] = digest

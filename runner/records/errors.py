@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import ClassVar, Literal
 
 Status = Literal["ok", "wrong", "unchecked", "skipped", "compile_error", "crashed", "timeout"]
+PASSED: frozenset[Status] = frozenset({"ok", "unchecked"})  # only these have times
 
 
 class RefusedError(Exception):

@@ -16,6 +16,12 @@ def content_hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:HASH_DIGITS]
 
 
+def file_hash(path: Path) -> str:
+    """As `content_hash`, without holding the file in memory."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:HASH_DIGITS]
+
+
 def as_code(content: bytes) -> bytes:
     """Code is the same code, with the same hash, when it was saved on Windows."""
     return content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")

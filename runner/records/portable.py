@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from runner.records.errors import Status
+from runner.records.errors import PASSED, Status
 from runner.records.expressions import Scalar
 
 Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
@@ -57,7 +57,7 @@ class PortableRun(Struct, frozen=True, kw_only=True):
     samples_ms: tuple[Milliseconds, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.status not in ("ok", "unchecked") and (self.median_ms or self.samples_ms):
+        if self.status not in PASSED and (self.median_ms or self.samples_ms):
             raise ValueError(f"a run that is '{self.status}' cannot have a time")
         if not _MOMENT.fullmatch(self.started_at):
             raise ValueError(

@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 from runner.records.comparison import Comparison, Difference, Likeness, Pair, Verdict
+from runner.records.errors import PASSED
 from runner.records.result import Result, SweepRow
 from runner.records.run import FAILURES, SHARED_GPU, noise_of
 from runner.store import Store
@@ -124,7 +125,7 @@ def _may_explain(before: Result, after: Result, verdict: Verdict | None) -> bool
 
 
 def _fate(before: Result, after: Result) -> Verdict | None:
-    passed = [run.status in ("ok", "unchecked") for run in (before, after)]
+    passed = [run.status in PASSED for run in (before, after)]
     if passed[0] and after.status in FAILURES:
         return "broken"
     if passed[1] and before.status in FAILURES:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from sqlalchemy import and_, select
 
+from runner.records.errors import PASSED
 from runner.records.goal import ENERGY_METRIC, TIME, Objective, Precedent
 from runner.store.database import Database
 from runner.store.tables import DEVICES, METRICS, RUNS
@@ -34,7 +35,7 @@ def precedents(
     )
     found = []
     for workload, variant, params, ranking, status, median_ms, value in reversed(rows):
-        measure, passed = objective, status in ("ok", "unchecked")
+        measure, passed = objective, status in PASSED
         if objective.metric == ENERGY_METRIC and value is None:
             measure = TIME  # the best guide to energy, where that was not measured
         metrics = {} if value is None else {str(objective.metric): value}

@@ -96,6 +96,7 @@ class Sweep:
         self._finals.hear(results)
         for outcome, result in zip(outcomes, results, strict=True):
             self._remember(outcome, result)
+        for result in results:  # once all are saved: an interrupted sweep runs none of them again
             self._listener.finished(result)
         for reply in replies:
             if isinstance(reply.answer, Refused):

@@ -1,6 +1,5 @@
 """Makes a stored sweep's plan fit to run again, here and now."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from msgspec.structs import replace
 
 from runner.devices.choice import gpu_count
 from runner.records.errors import RefusedError
-from runner.records.files import HASH_DIGITS, Files
+from runner.records.files import Files, file_hash
 from runner.records.recipe import data_files
 from runner.records.result import Result
 from runner.records.settings import Options
@@ -83,9 +82,6 @@ def mind_the_device(
 
 def _hash(path: Path) -> str | None:
     try:
-        if not path.is_file():
-            return None
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:HASH_DIGITS]
+        return file_hash(path) if path.is_file() else None
     except OSError:
         return None

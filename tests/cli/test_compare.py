@@ -64,6 +64,14 @@ def test_the_gate_fails_for_slower_and_broken_runs_and_never_passes_blindly(path
         assert words in capsys.readouterr().err
 
 
+def test_the_gate_does_not_pass_sweeps_in_which_nothing_ran(path, make, capsys):
+    with open_store(str(path), create=True) as store:
+        for _ in range(2):
+            finished(store, make, status="skipped", samples_ms=())
+    assert main(["compare", "1", "2", "--db", str(path), "--fail-if-slower", "5%"]) == 2
+    assert "nothing to judge" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("trouble", [{"throttled": True}, {"message": SHARED_GPU}])
 def test_a_disturbed_run_is_blamed_for_nothing_and_excuses_nothing(path, make, trouble):
     with open_store(str(path), create=True) as store:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from runner.records.errors import Status
+from runner.records.errors import PASSED, Status
 from runner.records.expressions import Scalar
 from runner.records.job import fingerprint
 from runner.records.portable import PortableRun
@@ -43,7 +43,7 @@ def foreign_run(
     metrics = dict(numbers)
     time_ms = metrics.pop("time", None)
     rates = {field: metrics.pop(name, None) for name, field in _RATES.items()}
-    if status not in ("ok", "unchecked"):
+    if status not in PASSED:
         time_ms, samples_ms, rates = None, (), {}
     moment = moment or datetime.fromtimestamp(0, UTC)
     moment = moment.astimezone(UTC) if moment.tzinfo else moment

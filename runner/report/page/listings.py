@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from runner.records.errors import PASSED
 from runner.records.goal import Objective
 from runner.records.run import FAILURES
 from runner.report import columns
@@ -127,7 +128,7 @@ def failures(groups: Sequence[Group]) -> list[Failure]:
         (group, entry)
         for group in groups
         for entry in group.entries
-        if entry.result.status not in ("ok", "unchecked")
+        if entry.result.status not in PASSED
     )
     found = []
     for (status, message), alike in grouped(
