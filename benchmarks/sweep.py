@@ -20,13 +20,11 @@ BACKENDS = ("CUPY", "NVCUDA", "PYCUDA")
 CACHES = ("RUNNER_CACHE", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH", "PYCUDA_CACHE_DIR")
 
 
-def timed(caches: Path, *arguments: str | Path) -> tuple[float, str]:
+def timed(caches: Path, *arguments: str | Path, limit_s: float | None = None) -> tuple[float, str]:
     environment = os.environ | {name: str(caches / name) for name in CACHES}
-    start = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, *arguments], env=environment, stdout=subprocess.PIPE, text=True, check=True
-    )
-    return time.perf_counter() - start, done.stdout
+    command, start = [sys.executable, *arguments], time.perf_counter()
+    output = subprocess.check_output(command, env=environment, text=True, timeout=limit_s)
+    return time.perf_counter() - start, output
 
 
 def ours(caches: Path, db: Path, name: str) -> float:
@@ -39,8 +37,8 @@ def ours(caches: Path, db: Path, name: str) -> float:
     return seconds
 
 
-def theirs(caches: Path, *arguments: str) -> float:
-    seconds, output = timed(caches, STENCIL / "peer.py", *arguments)
+def theirs(caches: Path, *arguments: str, limit_s: float | None = None) -> float:
+    seconds, output = timed(caches, STENCIL / "peer.py", *arguments, limit_s=limit_s)
     count, samples, best = output.split()[-3:]
     print(
         f"Kernel Tuner, {' '.join(arguments)}: {seconds:.2f} s for {count}, "
@@ -49,14 +47,19 @@ def theirs(caches: Path, *arguments: str) -> float:
     return seconds
 
 
-def compare(caches: Path, backend: str, db: Path) -> None:
+def compare(caches: Path, backend: str, db: Path, deadline: float) -> None:
     cold, warm = ours(caches, db, "nothing-cached"), ours(caches, db, "binaries-cached")
-    ratios = {
-        "nothing cached, both verifying": theirs(caches, backend, "verify") / cold,
-        "binaries cached, both verifying": theirs(caches, backend, "verify") / warm,
-        "binaries cached, only we verify": theirs(caches, backend, "trust") / warm,
-    }
-    for case, ratio in ratios.items():
+    for case, checking, our_s in (
+        ("nothing cached, both verifying", "verify", cold),
+        ("binaries cached, only we verify", "trust", warm),
+        ("binaries cached, both verifying", "verify", warm),
+    ):
+        left_s = deadline - time.perf_counter()
+        try:
+            ratio = theirs(caches, backend, checking, limit_s=left_s) / our_s
+        except subprocess.TimeoutExpired:
+            print(f"{case}: over {left_s / our_s:.2f}× as fast; stopped after {left_s:.1f} s")
+            return
         print(f"{case}: {ratio:.2f}× as fast")
 
 
@@ -65,11 +68,14 @@ def main() -> None:
     parser.add_argument("--backend", choices=BACKENDS, default=BACKENDS[0])
     parser.add_argument("--pilot", nargs="*", choices=BACKENDS)
     parser.add_argument("--db", type=Path)
+    parser.add_argument("--seconds", type=float, default=3600, help="then the peer is stopped")
     arguments = parser.parse_args()
+    deadline = time.perf_counter() + arguments.seconds
+    sys.stdout.reconfigure(line_buffering=True)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if arguments.pilot is None:
-            return compare(folder, arguments.backend, arguments.db or folder / "sweep.db")
+            return compare(folder, arguments.backend, arguments.db or folder / "sweep.db", deadline)
         for backend in arguments.pilot or BACKENDS:
             for checking in ("verify", "trust"):  # with nothing cached, then with the binaries
                 theirs(folder / backend, backend, checking, "pilot")
