@@ -25,20 +25,10 @@ variants:
 """
 
 
-def paired(**axes):
-    values = [f"{key}={','.join(map(str, each))}" for key, each in axes.items()]
-    return [*values, f"paired=[{','.join(axes)}]"]
-
-
-def assert_ok(results, count):
-    assert [(r.variant, r.params, r.message) for r in results if r.status != "ok"] == []
-    assert len(results) == count
-
-
 def random_sizes(seed):
     random = np.random.default_rng(seed)
     lengths = [1, 2, *random.integers(3, 40, 2), *random.integers(500, 6000, 2)]
-    return paired(n=lengths * 3, mask_width=np.repeat([1, 46, 2777], len(lengths)))
+    return {"n": lengths * 3, "mask_width": np.repeat([1, 46, 2777], len(lengths))}
 
 
 @pytest.mark.parametrize(("n", "width"), [(1, 1), (9, 4), (3, 8), (5, 301), (140001, 258)])
@@ -52,13 +42,13 @@ def test_reference_follows_the_formula(n, width):
     np.testing.assert_allclose(conv1d.reference(signal, mask), expected, atol=1e-12)
 
 
-def test_kernels_match_the_reference_at_random_sizes(sweep, device):
+def test_kernels_match_the_reference_at_random_sizes(sweep, paired, assert_ok, device):
     variants = "variant=basic,constant,tiled,tuned,fft"
-    problem = ["workload=conv1d", "inputs=random", *random_sizes(seed=1)]
+    problem = ["workload=conv1d", "inputs=random", *paired(**random_sizes(seed=1))]
     assert_ok(sweep(*problem, variants, f"device={device}", *QUICK), 5 * 18)
 
 
-def test_direct_sums_are_exact_on_any_number_of_streams(sweep, device):
+def test_direct_sums_are_exact_on_any_number_of_streams(sweep, assert_ok, device):
     axes = ["variant=basic,constant,tiled,tuned", "mask_width=46,2777", "streams=null,1,3,4"]
     results = sweep("workload=conv1d", "n=3001", *axes, f"device={device}", *QUICK)
     assert_ok(results, 32)
@@ -66,7 +56,7 @@ def test_direct_sums_are_exact_on_any_number_of_streams(sweep, device):
     assert len({result.digest for result in results}) == 2
 
 
-def test_fft_takes_a_mask_that_outgrows_one_transform_in_parts(sweep, device):
+def test_fft_takes_a_mask_that_outgrows_one_transform_in_parts(sweep, assert_ok, device):
     axes = ["mask_width=768,769,2777", "streams=null,3", "longest=1024"]
     assert_ok(
         sweep("workload=conv1d", "variant=fft", "n=5003", *axes, f"device={device}", *QUICK), 6
@@ -89,7 +79,7 @@ def test_tolerance_catches_one_dropped_term_of_ten_thousand(sweep, write, inputs
     assert [(r.status, "[5000]" in r.message) for r in short] == [("wrong", True)] * 2
 
 
-def test_libraries_say_why_they_cannot_run_on_a_cpu(sweep):
+def test_libraries_say_why_they_cannot_run_on_a_cpu(sweep, assert_ok):
     results = sweep("experiment=conv1d", "n=50", "mask_width=46", "device=cpu", *QUICK)
     assert_ok(results[:5], 5)
     assert [(r.variant, r.status, r.message) for r in results[5:]] == [
@@ -100,13 +90,13 @@ def test_libraries_say_why_they_cannot_run_on_a_cpu(sweep):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(("variant", "library"), [("cudnn", "torch"), ("cupy", "cupy")])
-def test_libraries_match_the_reference_at_random_sizes(sweep, variant, library):
+def test_libraries_match_the_reference_at_random_sizes(sweep, paired, assert_ok, variant, library):
     pytest.importorskip(library)
-    problem = ["workload=conv1d", "inputs=random", *random_sizes(seed=2)]
+    problem = ["workload=conv1d", "inputs=random", *paired(**random_sizes(seed=2))]
     assert_ok(sweep(*problem, f"variant={variant}", "device=cuda", *QUICK), 18)
 
 
 @pytest.mark.gpu
-def test_kernels_are_right_at_the_standard_size(sweep):
+def test_kernels_are_right_at_the_standard_size(sweep, assert_ok):
     axes = ["variant=basic,constant,tiled,tuned,fft", "inputs=integers,random"]
     assert_ok(sweep("workload=conv1d", *axes, "device=cuda", *QUICK), 10)

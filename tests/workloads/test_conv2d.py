@@ -35,11 +35,6 @@ def sweep(sweep):
     return functools.partial(sweep, "timing.min_samples=1", "timing.noise=9")
 
 
-def assert_ok(results, count):
-    assert [(r.variant, r.params, r.message) for r in results if r.status != "ok"] == []
-    assert len(results) == count
-
-
 def test_reference_gives_the_known_checksum():
     out = conv2d.reference(conv2d.image((3, 1024, 1024)), conv2d.weights((64, 3, 3, 3)))
     assert out.sum() == STANDARD_CHECKSUM
@@ -57,12 +52,12 @@ def test_reference_follows_the_formula_however_it_is_cut(block_elements, monkeyp
     np.testing.assert_allclose(conv2d.reference(image, weights), expected, atol=1e-13)
 
 
-def test_textbook_kernels_match_the_reference_at_other_mask_widths(sweep, device):
+def test_textbook_kernels_match_the_reference_at_other_mask_widths(sweep, assert_ok, device):
     masks = ["mask_width=1,9", "dtype=float64,float32", "paired=[mask_width,dtype]"]
     assert_ok(sweep("variant=basic,tiled", f"device={device}", *ODD_SIZE, *masks), 4)
 
 
-def test_tuned_sums_either_type_by_either_method_at_any_mask_width(sweep, device):
+def test_tuned_sums_either_type_by_either_method_at_any_mask_width(sweep, assert_ok, device):
     kernels = ["method=tensor,direct,tensor,direct", "dtype=float64,float64,float32,float32"]
     masks = ["mask_width=5,1,3,7", "paired=[method,dtype,mask_width]"]
     size = ["inputs=random", "height=6", "width=1,131,132", "filters=37"]
@@ -70,12 +65,12 @@ def test_tuned_sums_either_type_by_either_method_at_any_mask_width(sweep, device
 
 
 @pytest.mark.parametrize("shape", [["channels=71"], ["channels=2", "mask_width=37"]])
-def test_what_overflows_shared_memory_is_summed_in_passes(sweep, device, shape):
+def test_what_overflows_shared_memory_is_summed_in_passes(sweep, assert_ok, device, shape):
     size = ["inputs=random", "height=21", "width=36", "filters=3"]
     assert_ok(sweep("variant=tiled,tuned", f"device={device}", *size, *shape), 2)
 
 
-def test_any_tile_gives_one_answer_until_its_block_is_too_large(sweep, device):
+def test_any_tile_gives_one_answer_until_its_block_is_too_large(sweep, assert_ok, device):
     results = sweep("variant=basic,tiled", "tile=5,16,64", "preset=small", f"device={device}")
     fitting = [result for result in results if result.tile != 64]
     assert_ok(fitting, 4)
@@ -106,20 +101,20 @@ def test_experiment_shows_all_four_and_says_why_cudnn_cannot_run_on_a_cpu(sweep)
 
 
 @pytest.mark.gpu
-def test_kernels_give_the_known_checksum_on_a_gpu(sweep):
+def test_kernels_give_the_known_checksum_on_a_gpu(sweep, assert_ok):
     results = sweep("variant=basic,tiled,tuned", "device=cuda")
     assert_ok(results, 3)
     assert {result.checksum for result in results} == {str(STANDARD_CHECKSUM)}
 
 
 @pytest.mark.gpu
-def test_tuned_takes_every_mask_width_in_both_types_on_a_gpu(sweep):
+def test_tuned_takes_every_mask_width_in_both_types_on_a_gpu(sweep, assert_ok):
     axes = ["mask_width=1,3,5,7,9", "dtype=float64,float32"]
     assert_ok(sweep("variant=tuned", "device=cuda", *ODD_SIZE, *axes), 10)
 
 
 @pytest.mark.gpu
-def test_cudnn_matches_the_reference_and_the_known_checksum(sweep):
+def test_cudnn_matches_the_reference_and_the_known_checksum(sweep, assert_ok):
     pytest.importorskip("torch")
     axes = ["mask_width=1,3,5,7,9", "dtype=float64,float32"]
     assert_ok(sweep("variant=cudnn", "device=cuda", *ODD_SIZE, *axes), 10)

@@ -3,7 +3,6 @@ import itertools
 import numpy as np
 import pytest
 
-from runner.records.errors import RefusedError
 from runner.workloads import conv3d
 
 QUICK = ["timing.min_samples=1", "timing.noise=9"]
@@ -20,23 +19,15 @@ def one_term_short(volume, mask):
 """
 
 
-def paired(**axes):
-    values = [f"{key}={','.join(map(str, each))}" for key, each in axes.items()]
-    return [*values, f"paired=[{','.join(axes)}]"]
-
-
-def assert_ok(results, count):
-    assert [(r.variant, r.params, r.message) for r in results if r.status != "ok"] == []
-    assert len(results) == count
-
-
 def random_sizes(seed):
     random = np.random.default_rng(seed)
     small = random.integers(1, 20, (4, 3))
     depth, height, width = np.array([(1, 1, 1), *small, (35, 11, 133)]).T
-    return paired(
-        depth=[*depth] * 2, height=[*height] * 2, width=[*(width | 1), *(width + 3) // 4 * 4]
-    )
+    return {
+        "depth": [*depth] * 2,
+        "height": [*height] * 2,
+        "width": [*(width | 1), *(width + 3) // 4 * 4],
+    }
 
 
 @pytest.mark.parametrize("width", [1, 2, 3])
@@ -52,17 +43,19 @@ def test_reference_follows_the_formula_however_it_is_cut(width, monkeypatch):
     np.testing.assert_allclose(conv3d.reference(volume, mask), expected, atol=1e-13)
 
 
-def test_every_kernel_passes_every_case(sweep, device, data):
+def test_every_kernel_passes_every_case(sweep, assert_ok, device, data):
     assert_ok(sweep(*KERNELS, f"data={data / 'conv3d'}", f"device={device}", *QUICK), 3 * 6)
 
 
 @pytest.mark.parametrize("mask_width", [3, 4])
-def test_kernels_match_the_reference_at_random_sizes_and_on_streams(sweep, device, mask_width):
-    axes = [f"mask_width={mask_width}", *random_sizes(seed=mask_width), "streams=null,3"]
+def test_kernels_match_the_reference_at_random_sizes_and_on_streams(
+    sweep, paired, assert_ok, device, mask_width
+):
+    axes = [f"mask_width={mask_width}", *paired(**random_sizes(seed=mask_width)), "streams=null,3"]
     assert_ok(sweep(*KERNELS, *axes, f"device={device}", *QUICK), 3 * 12 * 2)
 
 
-def test_tuned_takes_the_narrowest_and_wide_masks(sweep, device):
+def test_tuned_takes_the_narrowest_and_wide_masks(sweep, assert_ok, device):
     problem = ["workload=conv3d", "depth=11", "height=10", "width=12", "mask_width=1,9"]
     assert_ok(sweep(*problem, "variant=tuned", f"device={device}", *QUICK), 2)
 
@@ -94,21 +87,18 @@ def test_a_case_sets_the_sizes_and_cupy_says_why_it_cannot_run_on_a_cpu(sweep, w
         ("output.dat", "5\n2 1 1\n1.5 2", r"shapes do not fit together: 'out' is \[2, 1, 1\]"),
     ],
 )
-def test_ill_fitting_files_are_refused(sweep, write, name, text, cause):
-    for each, content in (CASE | {name: text}).items():
-        write(f"case/{each}", content)
-    with pytest.raises(RefusedError, match=cause):
-        sweep("workload=conv3d", "data=case", "device=cpu")
+def test_ill_fitting_files_are_refused(assert_case_refused, name, text, cause):
+    assert_case_refused("conv3d", CASE | {name: text}, cause)
 
 
 @pytest.mark.gpu
-def test_cupy_passes_every_case_and_random_sizes(sweep, data):
+def test_cupy_passes_every_case_and_random_sizes(sweep, paired, assert_ok, data):
     pytest.importorskip("cupy")
     cupy = ["workload=conv3d", "variant=cupy", "device=cuda", *QUICK]
     assert_ok(sweep(*cupy, f"data={data / 'conv3d'}"), 6)
-    assert_ok(sweep(*cupy, "mask_width=3,4", *random_sizes(seed=0)), 24)
+    assert_ok(sweep(*cupy, "mask_width=3,4", *paired(**random_sizes(seed=0))), 24)
 
 
 @pytest.mark.gpu
-def test_kernels_are_right_at_the_standard_size(sweep):
+def test_kernels_are_right_at_the_standard_size(sweep, assert_ok):
     assert_ok(sweep(*KERNELS, "device=cuda", *QUICK), 3)

@@ -57,11 +57,6 @@ def random_shape(seed):
     return shape(pick(1, 3), pick(1, 6), mask + pick(0, 40), mask + pick(0, 40), pick(1, 19), mask)
 
 
-def assert_ok(results, count):
-    assert [(r.variant, r.params, r.message) for r in results if r.status != "ok"] == []
-    assert len(results) == count
-
-
 @pytest.mark.parametrize("piece_elements", [1, 2**18])
 def test_reference_follows_the_formula_however_it_is_cut(piece_elements, monkeypatch):
     monkeypatch.setattr(convlayer, "_PIECE_ELEMENTS", piece_elements)
@@ -73,7 +68,7 @@ def test_reference_follows_the_formula_however_it_is_cut(piece_elements, monkeyp
     np.testing.assert_allclose(convlayer.reference(image, weights), expected, rtol=1e-7)
 
 
-def test_ladder_runs_every_rung_on_a_cpu_and_says_why_cudnn_cannot(sweep):
+def test_ladder_runs_every_rung_on_a_cpu_and_says_why_cudnn_cannot(sweep, assert_ok):
     results = sweep("experiment=ladder", "layer=2", "batch=2", "device=cpu", *QUICK[1:])
     kernels = [result for result in results if "cudnn" not in result.variant]
     assert [result.variant for result in kernels] == RUNGS.split(",")
@@ -89,17 +84,17 @@ def test_ladder_runs_every_rung_on_a_cpu_and_says_why_cudnn_cannot(sweep):
     ]
 
 
-def test_every_rung_is_right_at_an_odd_shape_cut_over_streams(sweep, device):
+def test_every_rung_is_right_at_an_odd_shape_cut_over_streams(sweep, assert_ok, device):
     odd = shape(3, 3, 23, 38, 5, 4)
     assert_ok(sweep(*QUICK, f"variant={RUNGS}", f"device={device}", *odd, "streams=2"), 13)
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_fast_rungs_are_right_at_random_shapes(sweep, seed):
+def test_fast_rungs_are_right_at_random_shapes(sweep, assert_ok, seed):
     assert_ok(sweep(*QUICK, "variant=register,tensor,tuned", "device=cpu", *random_shape(seed)), 3)
 
 
-def test_what_overflows_shared_or_constant_memory_is_done_in_parts(sweep, device):
+def test_what_overflows_shared_or_constant_memory_is_done_in_parts(sweep, assert_ok, device):
     large = shape(1, 19, 19, 149, 3, 18)
     *others, constant = sweep(
         *QUICK, "variant=register,tensor,fft,constant", f"device={device}", *large
@@ -108,7 +103,7 @@ def test_what_overflows_shared_or_constant_memory_is_done_in_parts(sweep, device
     assert (constant.status, "constant memory" in constant.message) == ("skipped", True)
 
 
-def test_im2col_works_through_a_ragged_last_piece(sweep, device):
+def test_im2col_works_through_a_ragged_last_piece(sweep, assert_ok, device):
     pieces = ["variant=im2col", "layer=2", "batch=5", "piece_megabytes=2"]
     assert_ok(sweep(*QUICK, f"device={device}", *pieces), 1)
 
@@ -139,19 +134,19 @@ def test_float32_tolerance_catches_a_dropped_term_and_tf32(sweep, write, pytestc
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("seed", range(4))
-def test_every_rung_is_right_at_random_shapes_on_a_gpu(sweep, seed):
+def test_every_rung_is_right_at_random_shapes_on_a_gpu(sweep, assert_ok, seed):
     assert_ok(sweep(*QUICK, f"variant={RUNGS}", "device=cuda", *random_shape(seed)), 13)
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("batch", [100, 10000])
-def test_ladder_is_right_on_both_layers_on_a_gpu(sweep, batch):
+def test_ladder_is_right_on_both_layers_on_a_gpu(sweep, assert_ok, batch):
     pytest.importorskip("torch")
     assert_ok(sweep("experiment=ladder", f"batch={batch}", "device=cuda", *QUICK[1:]), 34)
 
 
 @pytest.mark.gpu
-def test_cudnn_is_right_at_an_odd_shape_with_and_without_streams(sweep):
+def test_cudnn_is_right_at_an_odd_shape_with_and_without_streams(sweep, assert_ok):
     pytest.importorskip("torch")
     peers = ["variant=cudnn,cudnn_tf32", "layout=nchw,nhwc", "streams=null,2", "device=cuda"]
     assert_ok(sweep(*QUICK, *peers, *shape(3, 3, 23, 38, 5, 4)), 8)

@@ -3,7 +3,6 @@ import itertools
 import numpy as np
 import pytest
 
-from runner.records.errors import RefusedError
 from runner.workloads import dilated
 
 QUICK = ["timing.min_samples=1", "timing.noise=9"]
@@ -12,16 +11,6 @@ CASE = {
     "kernel.in": "1 2\n10 1",
     "output.in": "2 2\n13 21\n46 54",
 }
-
-
-def paired(**axes):
-    values = [f"{key}={','.join(map(str, each))}" for key, each in axes.items()]
-    return [*values, f"paired=[{','.join(axes)}]"]
-
-
-def assert_ok(results, count):
-    assert [(r.variant, r.params, r.message) for r in results if r.status != "ok"] == []
-    assert len(results) == count
 
 
 def test_reference_follows_the_formula_however_it_is_cut(monkeypatch):
@@ -35,13 +24,13 @@ def test_reference_follows_the_formula_however_it_is_cut(monkeypatch):
     assert dilated.reference(image, mask, 5).tolist() == (expected % 2**64).tolist()
 
 
-def test_every_variant_passes_every_case(sweep, device, data):
+def test_every_variant_passes_every_case(sweep, assert_ok, device, data):
     results = sweep("experiment=dilated", f"data={data / 'dilated'}", f"device={device}", *QUICK)
     assert_ok(results, 3 * 6)
     assert {r.checksum for r in results if r.data.endswith("0")} == {"285442437071"}
 
 
-def test_products_wrap_and_are_sign_extended(sweep, write, device):
+def test_products_wrap_and_are_sign_extended(sweep, assert_ok, write, device):
     for name, pixel in [("negative", -3), ("wrapping", 100000)]:
         write(f"cases/{name}/input.in", f"1 1\n{pixel}")
         write(f"cases/{name}/kernel.in", "1 1\n50000")
@@ -54,7 +43,9 @@ def test_products_wrap_and_are_sign_extended(sweep, write, device):
 
 
 @pytest.mark.parametrize(("mask", "dilation"), [((1, 1), 2), ((19, 4), 3), ((2, 17), 9)])
-def test_kernels_match_the_reference_at_random_sizes_and_on_streams(sweep, device, mask, dilation):
+def test_kernels_match_the_reference_at_random_sizes_and_on_streams(
+    sweep, paired, assert_ok, device, mask, dilation
+):
     random = np.random.default_rng(dilation)
     margins = np.array([(0, 0), *random.integers(1, 6, (1, 2)), *random.integers(60, 300, (2, 2))])
     rows, columns = (margins + mask).T
@@ -63,12 +54,12 @@ def test_kernels_match_the_reference_at_random_sizes_and_on_streams(sweep, devic
     assert_ok(sweep("experiment=dilated", *problem, *axes, f"device={device}", *QUICK), 3 * 8)
 
 
-def test_tuned_is_right_where_a_large_image_gives_it_longer_strips(sweep, device):
+def test_tuned_is_right_where_a_large_image_gives_it_longer_strips(sweep, assert_ok, device):
     problem = ["workload=dilated", "rows=803", "columns=701", "mask_rows=3", "mask_columns=5"]
     assert_ok(sweep(*problem, "variant=tuned", "tile_strips=1,2", f"device={device}", *QUICK), 2)
 
 
-def test_files_as_people_save_them_give_the_same_result(sweep, folder, write):
+def test_files_as_people_save_them_give_the_same_result(sweep, assert_ok, folder, write):
     for name, text in CASE.items():
         write(f"cases/clean/{name}", text)
         saved = "\ufeff" + text.replace(" ", "\t").replace("\n", " \r\n\r\n")
@@ -89,13 +80,10 @@ def test_files_as_people_save_them_give_the_same_result(sweep, folder, write):
         ("output.in", "1 4\n13 21 46 54", r"shapes do not fit together: 'out' is \[1, 4\]"),
     ],
 )
-def test_ill_fitting_files_are_refused(sweep, write, name, text, cause):
-    for each, content in (CASE | {name: text}).items():
-        write(f"case/{each}", content)
-    with pytest.raises(RefusedError, match=cause):
-        sweep("workload=dilated", "data=case", "device=cpu")
+def test_ill_fitting_files_are_refused(assert_case_refused, name, text, cause):
+    assert_case_refused("dilated", CASE | {name: text}, cause)
 
 
 @pytest.mark.gpu
-def test_kernels_are_right_at_the_standard_and_large_sizes(sweep):
+def test_kernels_are_right_at_the_standard_and_large_sizes(sweep, assert_ok):
     assert_ok(sweep("experiment=dilated", "preset=standard,large", "device=cuda", *QUICK), 6)

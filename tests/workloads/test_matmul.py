@@ -61,11 +61,6 @@ CASE = {
 }
 
 
-def assert_ok(results, count):
-    assert [(r.variant, r.params, r.message) for r in results if r.status != "ok"] == []
-    assert len(results) == count
-
-
 def paired_sizes(sizes):
     columns = zip("mnk", zip(*sizes, strict=True), strict=True)
     return [*(f"{name}={','.join(map(str, values))}" for name, values in columns), "paired=[m,n,k]"]
@@ -85,32 +80,32 @@ def test_reference_follows_the_formula_however_it_is_cut(block, monkeypatch):
     np.testing.assert_allclose(matmul.reference(a, b), expected, atol=1e-14)
 
 
-def test_kernels_pass_every_lab_case(sweep, device, data):
+def test_kernels_pass_every_lab_case(sweep, assert_ok, device, data):
     results = sweep("workload=matmul", KERNELS, f"data={data}/matmul", f"device={device}", *QUICK)
     assert_ok(results, 3 * CASES)
 
 
-def test_kernels_take_odd_and_tiny_sizes(sweep, device):
+def test_kernels_take_odd_and_tiny_sizes(sweep, assert_ok, device):
     sizes = odd_sizes()
     results = sweep("workload=matmul", KERNELS, *paired_sizes(sizes), f"device={device}", *QUICK)
     assert_ok(results, 3 * len(sizes))
 
 
-def test_tuned_takes_other_tiles(sweep, device):
+def test_tuned_takes_other_tiles(sweep, assert_ok, device):
     tiles = ["tile_m=16,64", "tile_n=32,256", "tile_k=32,8", "thread_m=4,16", "stages=2,4"]
     paired = "paired=[tile_m,tile_n,tile_k,thread_m,stages]"
     size = ["m=131", "n=260", "k=75", f"device={device}", *QUICK]
     assert_ok(sweep("workload=matmul", "variant=tuned", "thread_n=4", *tiles, paired, *size), 2)
 
 
-def test_streams_cut_the_rows_without_changing_the_answer(sweep, device):
+def test_streams_cut_the_rows_without_changing_the_answer(sweep, assert_ok, device):
     size = ["m=131", "n=37", "k=21", f"device={device}", *QUICK]
     results = sweep("workload=matmul", "variant=tuned", "streams=1,3", *size)
     assert_ok(results, 2)
     assert len({result.digest for result in results}) == 1
 
 
-def test_students_kernel_gets_a_row_for_each_lab_case(sweep, write, device, data):
+def test_students_kernel_gets_a_row_for_each_lab_case(sweep, assert_ok, write, device, data):
     write("my_matmul.cu", STUDENT_SOURCE)
     write("my_matmul.yaml", STUDENT_VARIANT)
     results = sweep("my_matmul.yaml", f"data={data}/matmul", f"device={device}", *QUICK)
@@ -140,7 +135,7 @@ def test_a_case_is_judged_by_its_output_or_else_by_the_reference(sweep, write):
     assert float(results[2].checksum) == -0.5
 
 
-def test_tolerance_follows_the_size_of_a_cases_values(sweep, folder):
+def test_tolerance_follows_the_size_of_a_cases_values(sweep, assert_ok, folder):
     random = np.random.default_rng(0)
     (folder / "case").mkdir()
     for name in "ab":
@@ -164,7 +159,7 @@ def test_shapes_that_do_not_fit_are_refused(sweep, write, name, text, cause):
         sweep("workload=matmul", "data=case", "device=cpu")
 
 
-def test_experiment_shows_all_four_and_says_why_cublas_cannot_run_on_a_cpu(sweep):
+def test_experiment_shows_all_four_and_says_why_cublas_cannot_run_on_a_cpu(sweep, assert_ok):
     *kernels, cublas = sweep("experiment=matmul", "preset=small", "device=cpu", *QUICK)
     assert_ok(kernels, 3)
     assert (cublas.variant, cublas.status) == ("cublas", "skipped")
@@ -172,7 +167,7 @@ def test_experiment_shows_all_four_and_says_why_cublas_cannot_run_on_a_cpu(sweep
 
 
 @pytest.mark.gpu
-def test_cublas_passes_every_lab_case_and_odd_sizes(sweep, data):
+def test_cublas_passes_every_lab_case_and_odd_sizes(sweep, assert_ok, data):
     pytest.importorskip("torch")
     cublas, sizes = ["workload=matmul", "variant=cublas", "device=cuda", *QUICK], odd_sizes()
     assert_ok(sweep(*cublas, f"data={data}/matmul"), CASES)

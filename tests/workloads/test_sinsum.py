@@ -20,16 +20,6 @@ call: flawed.py:summed
 """
 
 
-def paired(**axes):
-    values = [f"{key}={','.join(map(str, each))}" for key, each in axes.items()]
-    return [*values, f"paired=[{','.join(axes)}]"]
-
-
-def assert_ok(results, count):
-    assert [(r.variant, r.params, r.message) for r in results if r.status != "ok"] == []
-    assert len(results) == count
-
-
 def test_standard_inputs_follow_their_formulas():
     i = np.arange(100003)
     np.testing.assert_allclose(sinsum.sines(i.shape), np.sin(i), rtol=2**-24)
@@ -43,7 +33,9 @@ def test_closed_form_is_the_sum(terms):
     np.testing.assert_allclose(sinsum.reference(a, b, terms), expected, atol=1e-6)
 
 
-def test_kernels_match_the_reference_at_random_sizes_and_on_streams(sweep, device):
+def test_kernels_match_the_reference_at_random_sizes_and_on_streams(
+    sweep, paired, assert_ok, device
+):
     random = np.random.default_rng(0)
     sizes = paired(n=[1, 2, *random.integers(3, 3000, 4)], terms=[1, 100, 301] * 2)
     axes = ["variant=basic,tuned", "streams=null,3", *sizes]
@@ -58,7 +50,7 @@ def test_tolerance_catches_one_small_dropped_term(sweep, write):
     assert "[7]" in short.message
 
 
-def test_streams_experiment_compares_with_one_cpu_core(sweep, device):
+def test_streams_experiment_compares_with_one_cpu_core(sweep, assert_ok, device):
     results = sweep("experiment=streams", "n=1001", f"device={device}", *QUICK)
     assert_ok(results, 5)
     assert {(r.variant, r.device, r.streams) for r in results} == {
@@ -80,6 +72,6 @@ def test_the_floor_for_streams_times_transfers_alone(sweep, device, pytestconfig
 
 
 @pytest.mark.gpu
-def test_kernels_are_right_at_the_standard_size(sweep):
+def test_kernels_are_right_at_the_standard_size(sweep, assert_ok):
     axes = ["variant=basic,tuned", "inputs=formula,random"]
     assert_ok(sweep("workload=sinsum", *axes, "device=cuda", *QUICK), 4)
