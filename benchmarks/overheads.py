@@ -4,6 +4,7 @@ python benchmarks/overheads.py [start] [plan] [jobs] [loop]
 """
 
 import ctypes
+import itertools
 import statistics
 import subprocess
 import sys
@@ -60,18 +61,19 @@ def jobs(db: Path) -> None:
     finish(db, SAXPY, "n=100")
     for count in (1000, 10_000):
         axis = f"alpha=range({count})"
-        started, peak = time.perf_counter(), 0
+        started, sizes = time.perf_counter(), []
         process = command(db, SAXPY, "n=1000", axis, "timing.noise=9", "-m")
         parent = psutil.Process(process.pid)
         while process.poll() is None:
             try:
-                peak = max(peak, sum(p.memory_info().rss for p in [parent, *parent.children()]))
+                sizes.append(sum(p.memory_info().rss for p in [parent, *parent.children()]) / 1e6)
             except psutil.NoSuchProcess:
                 continue
             time.sleep(0.1)
         assert process.returncode == 0
         each_ms = (time.perf_counter() - started) / count * 1000
-        print(f"{count:,} jobs: {each_ms:.2f} ms each, {peak / 1e6:.0f} MB at the most")
+        memory = f"{statistics.median(sizes):.0f} MB while running, {max(sizes):.0f} MB at the most"
+        print(f"{count:,} jobs: {each_ms:.2f} ms each, {memory}")
 
 
 def loop(db: Path) -> None:
@@ -80,8 +82,11 @@ def loop(db: Path) -> None:
     build = ["g++", "-O3", "-march=native", "-fopenmp", "-shared", "-fPIC", "-xc++", "-", "-o"]
     subprocess.run([*build, library], input=PLAIN_LOOP, text=True, check=True)
     plain = ctypes.CDLL(str(library)).saxpy
-    for n in (1 << 22, 1 << 25):
-        (run,) = runner.sweep([str(SAXPY), f"n={n}", "device=cpu", "timing.min_samples=30"], db=db)
+    source, kernel = db.with_name("saxpy.cu"), SAXPY.with_suffix(".cu").read_text()
+    for width, n in itertools.product(("blockDim.x", "BLOCK"), (1 << 22, 1 << 25)):
+        source.write_text(kernel.replace("* BLOCK", f"* {width}"))
+        keys = (f"source={source}", f"n={n}", "device=cpu", "timing.min_samples=30")
+        (run,) = runner.sweep([SAXPY, *keys], db=db)
         x, y = np.random.default_rng(0).standard_normal((2, n), np.float32)
         initial, times_ms = y.copy(), []
         arguments = (n, ctypes.c_float(2.5), *(ctypes.c_void_p(a.ctypes.data) for a in (x, y)))
@@ -89,8 +94,10 @@ def loop(db: Path) -> None:
             y[:] = initial
             times_ms.append(seconds_of(lambda a=arguments: plain(*a), 1) * 1000)
         plain_ms = statistics.median(times_ms)
-        ratio = run.median_ms / plain_ms
-        print(f"saxpy of {n:,}: {run.median_ms:.2f} ms, plain C++ {plain_ms:.2f} ms, {ratio:.2f}×")
+        print(
+            f"saxpy of {n:,} by {width}: {run.median_ms:.2f} ms, "
+            f"plain C++ {plain_ms:.2f} ms, {run.median_ms / plain_ms:.2f}×"
+        )
 
 
 if __name__ == "__main__":

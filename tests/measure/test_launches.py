@@ -78,3 +78,25 @@ launches: [{kernel: far, grid: 1, block: 64, shared_bytes: kib * 1024, args: [x,
     assert [run.status for run in runs] == ["ok", "skipped"]
     assert runs[0].shared_bytes == 60 * 1024
     assert "1,024,000 bytes of shared memory" in runs[1].message
+
+
+def test_the_cpu_device_exposes_a_missing_barrier_without_shared_memory(sweep, write):
+    source = """
+        __global__ void relay(const float* x, float* box, float* out, int writer) {
+          for (int i = 0; i < 64; i++) if (threadIdx.x == writer) box[i] = x[i];
+          for (int i = 0; i < 64; i++) if (threadIdx.x == 63 - writer) out[i] = box[i];
+        }
+    """
+    keys = """
+writer: 0
+launches: [{kernel: relay, grid: 1, block: 64, args: [x, box, out, writer]}]
+"""
+    write("k.cu", source)
+    write("k.py", "def reference(x): return x")
+    box = "arrays:\n  box: {dtype: float32, shape: [64], role: scratch}"
+
+    runs = sweep(
+        write("k.yaml", ARRAYS.replace("arrays:", box) + keys), "writer=0,63", "device=cpu"
+    )
+
+    assert [run.status for run in runs] == ["wrong", "wrong"]

@@ -184,9 +184,14 @@ inline void run_block(Core& core, bool stepwise) {
   const Shape& shape = *core.shape;
   const Index& at = core.work.block_index;
   core.split = false;
-  core.backwards = (at.x + at.y + at.z + launch.repeated) & 1;
+  const bool even = (at.x + at.y + at.z) % 2 == 0;
+  // Going backwards defeats the processor's prefetching. Without shared memory a missing barrier
+  // is rare, so only the first launch looks for one.
+  // The last of the shared arrays is the dynamic one, which may be empty.
+  const bool shares = launch.shared_count > 1 || launch.shared[0].size || launch.sanitized;
+  core.backwards = shares ? even == bool(launch.repeated) : even && !launch.repeated;
   core.mirrored = core.backwards && launch.sanitized;
-  poison_shared(core);
+  if (shares) poison_shared(core);
   if (launch.sanitized) ++core.shadow->phase;
   if (stepwise) {
     const unsigned last_warp = (shape.warps - 1) * WARP_SIZE;
