@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,6 +31,10 @@ _RESULTS, _BEST, _DEVICES = view("results"), view("best"), view("devices")
 _MOST_ROWS = 2**31 - 1  # PostgreSQL is sent a limit as a 32-bit integer
 # What a `DeviceInfo` says, where not 0, of a device that imported results do not describe.
 _UNKNOWN = {"compute_capability": None, "max_block": (0, 0, 0), "max_grid": (0, 0, 0), "driver": ""}
+_REPEATED = (
+    *("workload", "variant", "status", "timed", "cache", "device", "device_name"),
+    *("problem_hash", "source_hash"),
+)
 
 
 def results_between(database: Database, run_ids: range) -> list[Result]:
@@ -132,12 +137,18 @@ def _one(database: Database, run_id: int) -> Result:
 def results_where(
     database: Database, source: TableClause, *wanted: ColumnElement[bool]
 ) -> list[Result]:
-    return list(map(_result, database.rows(select(source).where(*wanted).order_by("run_id"))))
+    with database.reading() as connection:
+        return list(
+            map(_result, connection.execute(select(source).where(*wanted).order_by("run_id")))
+        )
 
 
 def _result(row: Sequence[Any]) -> Result:
     fields = dict(zip(Result.__struct_fields__, row, strict=True))
-    params = fields["params"] = json.loads(fields["params"])
+    # A sweep's rows repeat these, and a large one holds all its rows to make its table.
+    fields |= {name: sys.intern(fields[name]) for name in _REPEATED if fields[name]}
+    params = {sys.intern(name): value for name, value in json.loads(fields["params"]).items()}
+    fields["params"] = params
     # The JSON keeps what a column cannot, such as a truth value or an integer of any size.
     fields["tile"], fields["mask_width"] = params.get("tile"), params.get("mask_width")
     if fields["throttled"] is not None:
