@@ -168,3 +168,10 @@ def test_sql_prints_a_table_and_cannot_write(user, mixed):
     assert user.run("sql", "DROP VIEW results", "--db=mixed.db").returncode == 2
     done = user.run("sql", "SELECT count(*) AS runs, NULL AS none FROM results", "--db=mixed.db")
     assert done.stdout == "runs  none\n----  ----\n   6\n"
+
+
+def test_a_key_that_the_default_variant_lacks_can_be_swept_with_m_anywhere(cli):
+    done = cli("tile_rows=2,4", "-m", "variant=basic,tuned", "--dry-run", "--format=json")
+
+    jobs = [(job["variant"], job["params"].get("tile_rows")) for job in json.loads(done.stdout)]
+    assert jobs == [("basic", None), ("tuned", 2), ("tuned", 4)]
