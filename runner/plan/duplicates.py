@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from runner.plan.names import SETTING_DEFAULTS
 from runner.records.errors import RefusedError
 from runner.records.expressions import Scalar
+from runner.records.recipe import Recipe
 from runner.records.space import Axis, Branch
 
 MAX_COMPARED = 200_000  # combinations that are listed to find where two experiments overlap
@@ -16,12 +17,19 @@ MAX_COMPARED = 200_000  # combinations that are listed to find where two experim
 _Values = frozenset[tuple[str, Scalar]]
 
 
+def _encoded(recipe: Recipe) -> bytes:
+    try:
+        return msgspec.json.encode(recipe)
+    except UnicodeEncodeError as error:
+        raise RefusedError(f"the name {error.object!a} is not UTF-8. Rename it") from None
+
+
 def distinct(branches: Iterable[Branch]) -> tuple[Branch, ...]:
     kept: list[Branch] = []
     seen: set[object] = set()
     by_recipe: dict[object, dict[Scalar, list[Branch]]] = {}
     for branch in branches:
-        recipe = (msgspec.json.encode(branch.recipe), branch.data)
+        recipe = (_encoded(branch.recipe), branch.data)
         # Equal axes of one experiment are one object, and may be too long to compare.
         key = (recipe, frozenset(branch.values.items()), tuple(map(id, branch.axes)))
         if key in seen:

@@ -175,3 +175,12 @@ def test_a_key_that_the_default_variant_lacks_can_be_swept_with_m_anywhere(cli):
 
     jobs = [(job["variant"], job["params"].get("tile_rows")) for job in json.loads(done.stdout)]
     assert jobs == [("basic", None), ("tuned", 2), ("tuned", 4)]
+
+
+def test_a_file_whose_name_is_not_utf8_is_refused(cli, write):
+    write("caf\udce9.cu", "__global__ void conv2d_basic() {}")
+
+    done = cli("variant=basic", "source=caf\udce9.cu", "--dry-run")
+
+    assert done.returncode == 2
+    assert "the name 'caf\\udce9.cu' is not UTF-8" in done.stderr
