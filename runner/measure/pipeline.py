@@ -8,11 +8,10 @@ from runner.measure.buffers import Buffer
 from runner.measure.chunks import Chunk, Piece
 from runner.measure.elements import nbytes_of, numpy_type
 from runner.measure.execution import Sample, step_spans
-from runner.measure.inputs import fill_array
 from runner.measure.sequence import LaunchSequence, Span
 from runner.measure.workspace import Workspace
 from runner.records.errors import SkippedError
-from runner.records.schedule import Launch, Schedule
+from runner.records.schedule import Launch, Schedule, Tensor
 
 MAX_TIMELINE_CHUNKS = 256  # keeps a run's metrics small; the totals cover all chunks
 
@@ -68,7 +67,7 @@ class Pipeline:
     def _stage(self, chunk: Chunk, stream: Stream) -> _Stage:
         _check_constants(chunk)
         tensors = chunk.schedule.tensors
-        own = {n: self._buffer(chunk, n) for n in tensors if n not in self._shared}
+        own = {n: self._buffer(tensors[n]) for n in tensors if n not in self._shared}
         uploads = [
             self._transfer(self._sources[name], piece, own[name])
             for name, pieces in chunk.uploads.items()
@@ -84,16 +83,10 @@ class Pipeline:
         sequence = LaunchSequence(chunk.schedule, own | self._shared, self._space)
         return _Stage(stream, list(own.values()), uploads, sequence, downloads)
 
-    def _buffer(self, chunk: Chunk, name: str) -> Buffer:
-        space, tensor, initial = self._space, chunk.schedule.tensors[name], None
-        array, scope = chunk.schedule.declared[name]
+    def _buffer(self, tensor: Tensor) -> Buffer:
+        space, initial = self._space, None
         if tensor.role == "in":
             initial = space.memory.allocate(tensor.name, nbytes_of(tensor))
-        elif tensor.role != "inout" and array.fill:
-            content = fill_array(
-                tensor, array.fill, scope, space.job.settings.seed, {}, space.files
-            )
-            initial = space.memory.store(tensor.name, content)
         return space.buffer(tensor, initial)
 
     def _transfer(self, host: Bytes, piece: Piece, buffer: Buffer) -> _Transfer:

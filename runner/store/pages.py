@@ -3,19 +3,19 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from sqlalchemy import or_, select
+from sqlalchemy import select
 
 from runner.store.database import Database
 from runner.store.intake import PAGE, Arrival
-from runner.store.tables import METRICS, REUSES, RUNS, TIMINGS
+from runner.store.reading import ids_of
+from runner.store.tables import METRICS, RUNS, TIMINGS
 
 
 def pages_of(database: Database, sweep_id: int | None) -> Iterator[Sequence[Arrival]]:
     """The runs of one sweep, with those that it reused, or all; still with this store's ids."""
     wanted = select(RUNS.c.run_id).order_by(RUNS.c.run_id)
     if sweep_id is not None:
-        reused = select(REUSES.c.run_uid).where(REUSES.c.sweep_id == sweep_id)
-        wanted = wanted.where(or_(RUNS.c.sweep_id == sweep_id, RUNS.c.uid.in_(reused)))
+        wanted = wanted.where(RUNS.c.run_id.in_(ids_of(sweep_id)))
     run_ids = [run_id for (run_id,) in database.rows(wanted)]
     for start in range(0, len(run_ids), PAGE):
         yield _page(database, run_ids[start : start + PAGE])

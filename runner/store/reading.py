@@ -53,7 +53,7 @@ def _runs_of(sweep_id: int) -> "CompoundSelect[Any, Any]":
     )
 
 
-def _ids_of(sweep_id: int) -> Select[Any]:
+def ids_of(sweep_id: int) -> Select[Any]:
     return select(_runs_of(sweep_id).subquery().c.run_id)
 
 
@@ -65,7 +65,7 @@ def results(
     if sweep_id is not None:
         if not is_id(sweep_id):
             return []
-        chosen = chosen.where(RUNS.c.run_id.in_(_ids_of(sweep_id)))
+        chosen = chosen.where(RUNS.c.run_id.in_(ids_of(sweep_id)))
     if limit is not None:
         if limit < 0:
             raise RefusedError(f"the limit must be 0 or more, not {limit}")
@@ -90,7 +90,7 @@ def made_by(database: Database, sweep_id: int) -> list[tuple[Point, Result]]:
 
 
 def samples_of(database: Database, sweep_id: int) -> dict[int, list[float]]:
-    query = select(TIMINGS.c.run_id, TIMINGS.c.ms).where(TIMINGS.c.run_id.in_(_ids_of(sweep_id)))
+    query = select(TIMINGS.c.run_id, TIMINGS.c.ms).where(TIMINGS.c.run_id.in_(ids_of(sweep_id)))
     samples: dict[int, list[float]] = {}
     for run_id, ms in database.rows(query.order_by(*TIMINGS.primary_key)):
         samples.setdefault(run_id, []).append(_number(ms))
@@ -98,7 +98,7 @@ def samples_of(database: Database, sweep_id: int) -> dict[int, list[float]]:
 
 
 def metrics_of(database: Database, sweep_id: int) -> dict[int, dict[str, float]]:
-    query = select(METRICS).where(METRICS.c.run_id.in_(_ids_of(sweep_id)))
+    query = select(METRICS).where(METRICS.c.run_id.in_(ids_of(sweep_id)))
     metrics: dict[int, dict[str, float]] = {}
     for run_id, name, value in database.rows(query.order_by(*METRICS.primary_key)):
         metrics.setdefault(run_id, {})[name] = _number(value)

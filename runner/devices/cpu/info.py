@@ -3,13 +3,13 @@
 import contextlib
 import functools
 import math
-import os
 import platform
 from pathlib import Path
 
 import psutil
 
 from runner.devices.cpu.host_compiler import host_compiler
+from runner.devices.toolchain import usable_cores
 from runner.records.device import DeviceInfo
 from runner.records.errors import SkippedError
 
@@ -35,7 +35,7 @@ def cpu_info() -> DeviceInfo:
         max_block=(1024, 1024, 64),
         max_grid=(2**31 - 1, 65535, 65535),
         warp_size=32,
-        multiprocessors=_usable_cores(),
+        multiprocessors=_cores_within_quota(),
         l2_bytes=1024 * int(_read("/sys/devices/system/cpu/cpu0/cache/index2/size")[:-1] or 0),
         driver=driver,
         attributes={"architecture": platform.machine()},
@@ -55,8 +55,8 @@ def _processor() -> dict[str, str]:
     return {key.strip(): value.strip() for key, _, value in fields}
 
 
-def _usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 1
+def _cores_within_quota() -> int:
+    cores = usable_cores()
     quota, _, period = _read("/sys/fs/cgroup/cpu.max").partition(" ")
     return min(cores, math.ceil(int(quota) / int(period))) if quota.isdigit() else cores
 
