@@ -1,6 +1,7 @@
 """Runs sweeps: new, replayed or resumed. Each function imports its own layers."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -65,13 +66,15 @@ def _run_new(
     """Whatever is refused is refused before the store is opened."""
     strategy, pool = _choose(work, listener.remark)
     with closing(pool):
-        # Only now, so that a worker is starting while SQLAlchemy is imported.
-        from runner.store import open_store
-        from runner.sweeping.loop import Sweep
         from runner.sweeping.provenance import provenance
 
+        origin = ThreadPoolExecutor(1).submit(provenance, command)
+        # Only now, so that a worker is starting, and git runs, while SQLAlchemy is imported.
+        from runner.store import open_store
+        from runner.sweeping.loop import Sweep
+
         with open_store(work.db, create=True, remark=listener.remark) as store:
-            sweep_id = store.begin_sweep(work.plan, provenance(command), replay_of)
+            sweep_id = store.begin_sweep(work.plan, origin.result(), replay_of)
             with store.claim(sweep_id):
                 return Sweep(sweep_id, work.plan.space, store, listener).run(strategy, pool)
 

@@ -14,6 +14,7 @@ from runner.measure.workspace import Workspace
 from runner.records.schedule import Schedule
 
 REPEAT_MARK = 1  # a second poison, for an integer output that happens to equal the first
+_FLUSH = ctypes.CDLL(None).fflush
 
 Watch = Callable[[str, float | None], None]
 """Announces what comes next and the seconds that it may take; None for work on the host."""
@@ -100,14 +101,13 @@ class Resident:
 @contextlib.contextmanager
 def output_silenced() -> Iterator[None]:
     """A kernel's printf is shown for its first launch, and not again for each sample."""
-    flush = ctypes.CDLL(None).fflush
-    flush(None)
+    _FLUSH(None)
     kept, nowhere = os.dup(1), os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)
     try:
         yield
     finally:
-        flush(None)
+        _FLUSH(None)
         os.dup2(kept, 1)
         os.close(kept)
         os.close(nowhere)
