@@ -118,3 +118,21 @@ def test_streams_fill_copy_and_move_pitched_rows(cpu):
     cpu.free(address)
     assert rows.tolist() == [[2, 2], [6, 7]]
     assert view[2:5].tolist() == [[0, 1, 2, 2], [6, 7, 8, 2], [1, 2, 1, 2]]
+
+
+@pytest.mark.parametrize("convert", ["__float2int_rd", "__double2int_rz", "__float2uint_rd"])
+def test_a_rounded_number_can_index_shared_memory(build, convert):
+    source = f"""
+    __global__ void k(const float* x, int* counts, int n) {{
+      __shared__ int bins[64];
+      bins[threadIdx.x] = 0;
+      __syncthreads();
+      for (int i = threadIdx.x; i < n; i += 64) atomicAdd(&bins[min({convert}(x[i] * 64), 63)], 1);
+      __syncthreads();
+      counts[threadIdx.x] = bins[threadIdx.x];
+    }}"""
+    x, counts = np.float32([0.0, 0.5, 0.51, 1e20]), np.zeros(64, np.int32)
+
+    build(source, "k").run("k", block=64, x=x, counts=counts, n=np.int32(x.size))
+
+    assert np.repeat(np.arange(64), counts).tolist() == [0, 32, 32, 63]

@@ -29,7 +29,10 @@ inline To saturated(From whole) {
   constexpr To top_bit = To(1ull << (8 * sizeof(To) - 1));
   constexpr To lowest = To(-1) < 0 ? top_bit : 0, highest = To(~lowest);
   if (whole != whole) return sizeof(From) == 8 || sizeof(To) == 8 ? top_bit : 0;
-  return whole <= From(lowest) ? lowest : whole >= From(highest) ? highest : To(whole);
+  // Hidden from g++, which would fold a limit into an address in shared memory and fail to link.
+  To below = lowest, above = highest;
+  asm("" : "+r"(below), "+r"(above));
+  return whole <= From(lowest) ? below : whole >= From(highest) ? above : To(whole);
 }
 
 // The volatile copies keep the operation between the two changes of mode.
