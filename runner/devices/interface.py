@@ -77,7 +77,8 @@ class Stream(Protocol):
     def fill(self, address: int, pattern: bytes, count: int) -> None:
         """Writes `count` copies of a pattern of 1, 2 or 4 bytes."""
 
-    def flush_cache(self) -> None: ...
+    def flush_cache(self, clean: bool) -> None:
+        """Unless it is `clean`, the cache is left with writes that must go to memory."""
 
     def record(self) -> Event: ...
 

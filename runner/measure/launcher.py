@@ -43,6 +43,11 @@ class Launcher:
     def calls(self) -> list[Call]:
         return [call for sequence in self.execution.sequences for call in sequence.calls]
 
+    @property
+    def has_state(self) -> bool:
+        """Whether the job can keep anything outside its arrays."""
+        return bool(self.calls) or any(b.has_variables for b in self.compiled.binaries.values())
+
     def clock(self) -> contextlib.AbstractContextManager[None]:
         """Launches are made, and their times read, inside this block."""
         return self._device.own_clock() if self.any_stream else contextlib.nullcontext()
@@ -151,7 +156,7 @@ class Launcher:
             self._join_streams()
         self._reset(mark := next(self._marks, REPEAT_MARK))
         if self.space.job.settings.cache == "cold":
-            stream.flush_cache()
+            stream.flush_cache(clean=self.any_stream)
         self._join_streams()
         with stream.gate() if self.gated else contextlib.nullcontext():
             sample = self.execution.queue()

@@ -56,7 +56,7 @@ class _Stream:
         word = np.frombuffer(pattern, f"u{len(pattern)}")
         bytes_at(address, count * len(pattern)).view(word.dtype).fill(word[0])
 
-    def flush_cache(self) -> None:
+    def flush_cache(self, clean: bool) -> None:
         """A CPU's caches are left as they are: their misses say nothing about a GPU's."""
 
     def record(self) -> Event:

@@ -3,6 +3,8 @@
 import bisect
 import contextlib
 import functools
+import itertools
+import statistics
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -12,10 +14,15 @@ from typing import Any, NamedTuple
 from runner.records.errors import RefusedError, SkippedError
 
 _FIX = "Install it with 'python -m pip install cupti-python', or the extra 'cupti'"
+_LOST = "CUPTI lost a timestamp. Is another profiler running?"
 _CALLS = ("RUNTIME", "DRIVER")
 _WORK = ("CONCURRENT_KERNEL", "MEMCPY", "MEMCPY2", "MEMSET")
 _BUFFER_BYTES = 1 << 20
 _FORCED = 1  # CUPTI_ACTIVITY_FLAG_FLUSH_FORCED
+_EMPTY_KERNELS = 16
+
+RunEmpty = Callable[[int], None]
+"""Waits for all work, then has the GPU run so many empty kernels back to back, and waits again."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +45,14 @@ class _Work(NamedTuple):
 
 
 class Trace:
-    """CUPTI gives each piece of work the number of the call that queued it."""
+    """CUPTI gives each piece of work the number of the call that queued it.
 
-    def __init__(self, synchronize: Callable[[], None]) -> None:
-        self._synchronize = synchronize
+    It stamps a kernel's start once the GPU has set the kernel up. Work counts from before that,
+    as it does in Nsight Compute, so that a sample's first kernel costs what its later ones do.
+    """
+
+    def __init__(self, run_empty: RunEmpty) -> None:
+        self._run_empty = run_empty
         self._thread = threading.get_ident() % 2**32  # as CUPTI numbers it
         self._lock = threading.Lock()  # records also arrive on a thread of CUPTI's
         self._calls: dict[int, tuple[int, bool]] = {}
@@ -78,30 +89,47 @@ class Trace:
         return (max(each.end_ns for each in work) - min(each.start_ns for each in work)) / 1e6
 
     def _collect(self) -> None:
-        self._synchronize()
+        asked_ns = _cupti().get_timestamp()
+        self._run_empty(_EMPTY_KERNELS)
         _cupti().activity_flush_all(_FORCED)
+        work = self._placed()
+        set_up_ns = _pause_ns([each for each in work if each.ours and each.queued_ns >= asked_ns])
+        self._work += (each._replace(start_ns=each.start_ns - set_up_ns) for each in work)
+        self._work.sort()
+        self._stale = False
+
+    def _placed(self) -> list[_Work]:
+        work = []
         with self._lock:
             for call, start_ns, end_ns in self._unplaced:
                 queued_ns, ours = self._calls.get(call, (start_ns, False))
                 if start_ns and end_ns:
-                    self._work.append(_Work(queued_ns, start_ns, end_ns, ours))
+                    work.append(_Work(queued_ns, start_ns, end_ns, ours))
                 elif ours:  # another thread's may have been queued since we waited
-                    raise SkippedError("CUPTI lost a timestamp. Is another profiler running?")
-            self._work.sort()
+                    raise SkippedError(_LOST)
             self._unplaced.clear()
             self._calls.clear()
-        self._stale = False
+        return sorted(work)
+
+
+def _pause_ns(in_a_row: list[_Work]) -> int:
+    """The mean of the middle half, which is finer than the GPU's timer and ignores a stall."""
+    if len(in_a_row) < _EMPTY_KERNELS:
+        raise SkippedError(_LOST)
+    pauses = sorted(later.start_ns - each.end_ns for each, later in itertools.pairwise(in_a_row))
+    quarter = len(pauses) // 4
+    return max(0, round(statistics.fmean(pauses[quarter:-quarter])))
 
 
 _traces: list[Trace] = []  # the one that is being made, if any
 
 
 @contextlib.contextmanager
-def tracing(synchronize: Callable[[], None]) -> Iterator[None]:
+def tracing(run_empty: RunEmpty) -> Iterator[None]:
     """Marks must be read inside the block."""
     cupti = _cupti()
     kinds = [getattr(cupti.ActivityKind, name) for name in (*_CALLS, *_WORK)]
-    _traces.append(Trace(synchronize))
+    _traces.append(Trace(run_empty))
     try:
         try:
             cupti.activity_register_callbacks(lambda: (_BUFFER_BYTES, 0), _receive)

@@ -85,15 +85,19 @@ class CudaDevice:
         return View(address, shape, dtype, self._index)
 
     @cached_property
+    def _timing(self) -> CudaModule:
+        path, kernels = Path(__file__).with_name("timing.cu"), ("gate", "empty", "read_back")
+        return self.load(compile_own(self.compile, path, kernels, self._compiler))
+
+    @cached_property
     def _gate(self) -> Gate:
-        path = Path(__file__).with_name("gate.cu")
-        binary = compile_own(self.compile, path, ("gate",), self._compiler)
-        return Gate(self.load(binary).kernel("gate"))
+        return Gate(self._timing.kernel("gate"))
 
     @driver_call
     def stream(self, index: int) -> CudaStream:
         if index not in self._streams:
-            self._streams[index] = CudaStream(self._gate, self._eviction)
+            reader = self._timing.kernel("read_back")
+            self._streams[index] = CudaStream(self._gate, self._eviction, reader)
         return self._streams[index]
 
     @driver_call
@@ -101,7 +105,16 @@ class CudaDevice:
         cuda.Context.synchronize()
 
     def own_clock(self) -> AbstractContextManager[None]:
-        return tracing(self.synchronize)
+        return tracing(self._run_empty)
+
+    def _run_empty(self, count: int) -> None:
+        stream = self.stream(0)
+        launch = self._timing.kernel("empty").bind((1, 1, 1), (1, 1, 1), 0, ())
+        self.synchronize()
+        with stream.gate():
+            for _ in range(count):
+                launch(stream)
+        self.synchronize()
 
     def gate_stalled(self) -> bool:
         return self._gate.stalled()

@@ -13,3 +13,13 @@ extern "C" __global__ void gate(volatile unsigned long long* flags, unsigned lon
     }
   }
 }
+
+// The pause between two of these is the time that the GPU takes to set a kernel up.
+extern "C" __global__ void empty() {}
+
+// Reading the flush's zeros sends its writes to memory, so that the timed kernel need not.
+extern "C" __global__ void read_back(int4* zeros) {
+  int4* mine = zeros + blockIdx.x * (size_t)blockDim.x + threadIdx.x;
+  const int4 found = *mine;
+  if (found.x | found.y | found.z | found.w) mine->x = 0;  // never, but it keeps the load
+}
