@@ -11,6 +11,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 HOST_LIMIT_S = 900.0  # for inputs, references and imports, unless timeout= allows more
+# glibc raises these as a process ages, which would make a call's temporaries dearer in early jobs.
+_SETTLED_HEAP = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 
 
 class WorkerProcess:
@@ -23,7 +25,7 @@ class WorkerProcess:
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-uPm", module, str(theirs.fileno()), self._scratch.name],
-                env=os.environ | {"PYTHONPATH": path, "TMPDIR": self._scratch.name},
+                env=_SETTLED_HEAP | os.environ | {"PYTHONPATH": path, "TMPDIR": self._scratch.name},
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,

@@ -228,3 +228,21 @@ def test_a_python_number_takes_the_outputs_type_if_it_fits(write, sweep, dtype, 
     (run,) = sweep("e.yaml", "device=cpu")
 
     assert run.status == status, run.message
+
+
+def test_the_first_job_does_not_pay_page_faults_for_its_temporaries(sweep, doubling):
+    counts_faults = """
+        import resource
+        def faults(): return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+        launches = []
+        def run(x):
+            before = faults()
+            temporaries = [np.ones(1 << 17) for _ in range(8)]  # 2,048 pages
+            launches.append(faults() - before)
+            assert len(launches) != 5 or min(launches) < 100, launches
+            return 2 * x * temporaries[0][0].astype(x.dtype)
+        """
+
+    (run,) = sweep(doubling(counts_faults))
+
+    assert run.status == "ok", run.message
