@@ -18,9 +18,11 @@ from runner.measure.workspace import Workspace
 from runner.records.errors import RefusedError, RunError, WrongError
 
 SLOW_FACTOR = 2
+PART_FACTOR = 1.25  # for a job that keeps a part of its work,
+PART_SLACKS = 2  # with so many times the slack
 GPU_SLACK_MS = 0.004
 UNGATED_SLACK_MS = 0.05  # the host's time is in these launches
-CPU_SLACK_MS = 0.2  # caches and branch predictors remember this much
+TRAINED_SLACK_MS = 0.2  # a CPU's branch predictors learn this much, but only in many repeats
 ROUNDS = 16  # one fast launch acquits, so that a busy machine's stalls accuse nobody
 ROUNDS_PER_STALL = 8  # where repeats stall, that many new inputs in a row may stall by chance
 MOST_ROUNDS = 64
@@ -76,6 +78,9 @@ class MemoryTest:
         self._own, self._second = problems
         self._sample_ms = _usual(samples_ms)
         self._watch = watch
+        self._on_gpu = self._own.device.info.gpu
+        self._slack_ms = GPU_SLACK_MS if self._on_gpu and launcher.gated else UNGATED_SLACK_MS
+        self._controls_ms: list[float] = []  # known inputs, just before each new one
         self._misses = 0
         self._owes_one = bool(launcher.calls)  # a right answer on a further input
 
@@ -84,7 +89,7 @@ class MemoryTest:
         an earlier one. So it is always tested, and that launch's time says nothing of it."""
         if self._launcher.calls or self._slow(second_ms):
             self._test_new_inputs(second_ms)
-        elif not any(each.has_variables for each in self._launcher.compiled.binaries.values()):
+        elif not self._launcher.has_state:
             return
         self._time(self._own)  # a running maximum is right for as long as its inputs grow
 
@@ -107,7 +112,10 @@ class MemoryTest:
                 new_ms.append(first_ms)
                 again_ms += self._repeats(space, first_ms)
         usual_ms = _usual(again_ms)
-        if len(new_ms) >= self._rounds(again_ms) and self._slow(min(new_ms), usual_ms):
+        if len(new_ms) >= self._rounds(again_ms) and (
+            self._far_slower(min(new_ms), usual_ms)
+            or self._slow(min(new_ms), max(usual_ms, _usual(self._controls_ms)))
+        ):
             raise WrongError(
                 f"it remembers results: a new input takes {min(new_ms):.3g} ms or more, "
                 f"and the same input again {usual_ms:.3g} ms"
@@ -129,6 +137,7 @@ class MemoryTest:
     def _first_sight(self, space: Workspace) -> float | None:
         """None if the answer was wrong. These seeds are random, so one such may be bad luck."""
         self._time(self._second)  # the device has been idle meanwhile
+        self._controls_ms.append(self._time(self._second))
         first_ms = self._time(space)
         fault = self._launcher.verdict().fault
         self._misses = self._misses + 1 if fault else 0
@@ -143,21 +152,23 @@ class MemoryTest:
     def _test_first_result(self, others_ms: float) -> None:
         """Other inputs are slow even when repeated. Either the time depends on the data, or the job
         keeps few results. Then a new instance that has met other inputs is slow on its own."""
+        if not self._on_gpu:
+            self._slack_ms = TRAINED_SLACK_MS
         deadline, launches = time.monotonic() + RELEARNING_S, 1
-        while self._slow(own_ms := self._time(self._own)):
+        while self._far_slower(own_ms := self._time(self._own)):
             if launches >= RELEARNING_LAUNCHES and time.monotonic() > deadline:
                 break
             launches += 1
-        if not self._slow(others_ms, own_ms):
+        if not self._far_slower(others_ms, own_ms):
             return
         known_ms = [own_ms]
         later_ms: list[float] = []
         while len(later_ms) < self._rounds(known_ms):
             later_ms.append(self._time_after_restart())
             known_ms += (self._time(self._own) for _ in range(2))
-            if not self._slow(min(later_ms), min(known_ms)):
+            if not self._far_slower(min(later_ms), min(known_ms)):
                 return
-        if self._slow(min(later_ms), usual_ms := _usual(known_ms)):
+        if self._far_slower(min(later_ms), usual_ms := _usual(known_ms)):
             raise WrongError(
                 f"it remembers results: its inputs take {usual_ms:.3g} ms once it knows them, "
                 f"and {min(later_ms):.3g} ms or more when they follow others"
@@ -165,9 +176,11 @@ class MemoryTest:
 
     def _slow(self, ms: float, than_ms: float = 0.0) -> bool:
         """Beside the samples too."""
-        on_gpu_ms = GPU_SLACK_MS if self._launcher.gated else UNGATED_SLACK_MS
-        slack_ms = on_gpu_ms if self._own.device.info.gpu else CPU_SLACK_MS
-        return ms > SLOW_FACTOR * max(than_ms, self._sample_ms) + slack_ms
+        limit_ms = PART_FACTOR * max(than_ms, self._sample_ms) + PART_SLACKS * self._slack_ms
+        return ms > limit_ms or self._far_slower(ms, than_ms)
+
+    def _far_slower(self, ms: float, than_ms: float = 0.0) -> bool:
+        return ms > SLOW_FACTOR * max(than_ms, self._sample_ms) + self._slack_ms
 
     def _time(self, space: Workspace) -> float:
         self._launcher.load(space)

@@ -56,6 +56,8 @@ def test_a_check_sees_only_outputs_that_changed_and_those_up_to_a_cap(
     sweep, doubling, folder, varies, most
 ):
     python = f"""
+        import itertools, runner.devices.cpu.device as device
+        device.perf_counter_ns = itertools.count(0, 10**6).__next__  # a stall would add launches
         def run(x): return 2 * x + np.float32({varies} * 1e-4 * np.random.rand())
         def check(x, y):
             with open("calls", "a") as log: log.write(".")

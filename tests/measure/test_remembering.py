@@ -61,6 +61,44 @@ def test_stalls_do_not_change_the_verdict(sweep, doubling, times, status):
     assert status == "ok" or "it remembers results" in run.message
 
 
+KEEPS_QUICK_WORK = """
+def ms(key, times, number):
+    return 0.11 if times == 1 else 0.02
+"""
+KEEPS_A_PART = """
+def ms(key, times, number):
+    return 1.5 if times == 1 else 1
+"""
+WAKES_SLOWLY = """
+def reference(x):  # the device is idle while new inputs are made
+    world["woke"] = world["ns"]
+    return 2 * x
+def ms(key, times, number):
+    return 1.5 if world["ns"] - world.get("woke", 0) < 4_000_000 else 1
+"""
+BRANCHES_ARE_LEARNT = """
+def ms(key, times, number):
+    return max(0.02, 0.15 * 0.85 ** mine.count(key))
+"""
+
+
+@pytest.mark.parametrize(
+    ("times", "status"),
+    [
+        (KEEPS_QUICK_WORK, "wrong"),
+        (KEEPS_A_PART, "wrong"),
+        (WAKES_SLOWLY, "ok"),
+        (BRANCHES_ARE_LEARNT, "ok"),
+    ],
+    ids=["quick_cache", "partial_cache", "idle_device", "predictor"],
+)
+def test_a_cache_is_told_from_the_hardware_warming_up(sweep, doubling, times, status):
+    (run,) = sweep(doubling(CLOCK + times), "timing.min_samples=40")
+
+    assert run.status == status, run.message
+    assert status == "ok" or "it remembers results" in run.message
+
+
 def test_one_miss_on_a_further_input_is_told(sweep, doubling):
     misses_the_third = """
         met = {}
