@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from runner.measure.buffers import Buffer, fetch
-from runner.measure.elements import LEFTOVERS, is_float, numpy_type, poison
+from runner.measure.elements import LEFTOVERS, REUSE_MARK, is_float, numpy_type, poison
 from runner.measure.execution import REPEAT_MARK, Execution, Watch, allocates
 from runner.measure.inspector import (
     MOST_QUEUED,
@@ -30,6 +30,7 @@ MOST_JUDGED = 16  # different outputs that a `check` function is shown, of warm-
 _DIGEST_DIGITS = 16
 _MOST_FAULTS = 4  # in one message
 _MISLEADING = 20  # a first mismatch that many times smaller than the largest looks like rounding
+_BY_CHANCE = 32  # of so many wrong bytes, one may well equal the poison
 _NEEDS_A_START = (
     ". That launch found old numbers in its outputs and scratch arrays, and around its inputs. "
     "Look for a read outside an array, or a maximum or a minimum with no starting value"
@@ -146,7 +147,8 @@ class Checker:
             if failed := [at for at in range(-len(surveys), 0) if surveys[at].mismatches]:
                 text = self._describe(surveyor, surveys[failed[-1]], failed[-1] == -1)
                 faults.append(text + _NEEDS_A_START * all(self._on_leftovers[at] for at in failed))
-        if faults and self._shares_memory:
+        # A job that fails only on new inputs has passed with the same barriers and shared memory.
+        if faults and self._shares_memory and self._mark != REUSE_MARK:
             faults[-1] += ". Shared memory starts with old numbers" * bool(self._mark)
             faults[-1] += ". If a __syncthreads() may be missing, try sanitize=true"
         return faults, latest
@@ -186,7 +188,8 @@ class Checker:
             f"{at_least}{survey.mismatches:,} of {tensor.size:,} elements differ"
             + (f" by more than {bounds}" if bounds.rtol or bounds.atol else "")
         )
-        if survey.unwritten:
+        by_chance = found.itemsize == 1 and survey.unwritten * _BY_CHANCE < survey.mismatches
+        if survey.unwritten and not by_chance:
             were = "may never have been" if found.itemsize == 1 else "were never"
             return f"{text}, and {survey.unwritten:,} of those {were} written"
         if is_float(tensor.dtype) and not (still_there and np.isnan(found)):

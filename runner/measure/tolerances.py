@@ -158,7 +158,10 @@ def near_miss(dtype: DType, bounds: Bounds, expected: Magnitudes, worst: float) 
         return None
     rtol = _one_digit(max(bounds.rtol, HEADROOM * worst), ROUND_CEILING)
     atol = _one_digit(max(bounds.atol, HEADROOM * worst * expected.yardstick), ROUND_CEILING)
-    return f"This looks like rounding: 'tolerance: {{rtol: {rtol}, atol: {atol}}}' would pass"
+    return (
+        f"This looks like rounding: 'tolerance: {{rtol: {rtol}, atol: {atol}}}' would pass. "
+        "But first rule out a small mistake, such as a dropped term"
+    )
 
 
 def too_loose(name: str, dtype: DType, bounds: Bounds, expected: Magnitudes) -> str:

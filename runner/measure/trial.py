@@ -35,6 +35,7 @@ SET_UP_SHARE = 0.1  # a first launch is no sample if a later one is faster by th
 _REPEATED = "right on the first launch, but not when repeated: "
 _ON_OLD_NUMBERS = f"{_REPEATED}with old numbers in the memory from cudaMalloc, "
 _OLD_SCRATCH = ". Its scratch arrays held what the launch before had left"
+_KEPT_STATE = ". It may be wrong for some values, or keep something from an earlier launch"
 _STRAY_READ = ". Some launches find old numbers around the inputs: look for a read outside an array"
 _NOT_KEPT = ". If it keeps an array that it returned, that is poisoned before the next launch"
 _ANY_STREAM = ". timing.clock=device times work on any stream"
@@ -179,7 +180,8 @@ class Trial:
         changed = differences(second.job)
         reuses = any(b.tensor.role == "scratch" and not b.initial for b in second.buffers)
         phase = f"right on its own inputs, but not on new ones ({changed}): "
-        with _explained(phase, kind=CrashedError), _explained(phase, _OLD_SCRATCH * reuses):
+        advice = _OLD_SCRATCH * reuses + _KEPT_STATE * launcher.has_state
+        with _explained(phase, kind=CrashedError), _explained(phase, advice):
             new_ms = launcher.once()
             self._unmoved = require_a_new_answer(self._verdict, _right(launcher.verdict()), second)
         return new_ms

@@ -115,7 +115,7 @@ class Finals:
         """None where the rounds give no reason to change the run."""
         first = as_run(self._store.details(finalist.result.run_id))
         if failure := finalist.failure:
-            message = f"right at first, but not when timed again: {failure.message}"
+            message = f"passed once, but failed when timed again: {failure.message}"
             return replace(failure, started_at=first.started_at, message=message)
         timed = [run for run in finalist.rounds if run.samples_ms]
         samples_ms = tuple(ms for run in timed for ms in run.samples_ms)

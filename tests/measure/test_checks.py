@@ -183,3 +183,20 @@ def test_a_trusted_variant_serves_as_the_reference(sweep, write, device):
     runs = sweep(path, "missing=1,0", f"device={device}")
 
     assert [run.status for run in runs] == ["wrong", "ok"]
+
+
+@pytest.mark.parametrize(("written", "told"), [(4096, False), (2048, True)])
+def test_wrong_bytes_that_equal_the_poison_are_not_called_unwritten(sweep, write, written, told):
+    write(
+        "f.py",
+        "import numpy as np\n"
+        "def reference(): return np.arange(4096).astype('u1')\n"
+        f"def run(out): out[:{written}] = reference()[:{written}] + 1\n",
+    )
+    arrays = "arrays: {out: {dtype: uint8, shape: [4096], role: out}}"
+    write("e.yaml", f"{arrays}\nreference: f.py:reference\ncall: f.py:run")
+
+    (run,) = sweep("e.yaml")
+
+    assert run.status == "wrong"
+    assert ("may never have been written" in run.message) == told

@@ -40,7 +40,7 @@ MESSAGES = {
     "unwritten_under_a_check": r"never written. error_is_small\(\) lets that pass",
     "through_an_int": rf"{UNSEEN} \(inputs=normal seed=\d+\)",
     "never_clears_its_flags": f"{UNSEEN}.*held what the launch before had left",
-    "keeps_first_result": rf"{UNSEEN} \(seed=\d+\)",
+    "keeps_first_result": rf"{UNSEEN} \(seed=\d+\).*from an earlier launch",
     "never_resets_its_maximum": "not when its inputs keep changing",
     "right_once": f"{REPEATED}(?!.*starting value)",
     "slips_once": rf"{REPEATED}: out\[77\]",

@@ -69,6 +69,7 @@ def test_a_near_miss_comes_with_a_tolerance_that_passes(sweep, doubling):
     near, far = sweep(doubling(python, "error: 0"), "error=4e-4,4e-2")
     advice = re.search(r"looks like rounding: '(tolerance: .*)' would pass", near.message)
 
+    assert "would pass. But first" in near.message
     assert "rounding" not in far.message
     assert sweep(doubling(python, f"error: 4e-4\n{advice[1]}"))[0].status == "ok"
 

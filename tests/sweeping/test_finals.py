@@ -69,7 +69,7 @@ def test_a_finalist_that_goes_wrong_loses_its_time(contest, remarks):
 
     assert again.count(8) == 2
     assert [(r.status, r.median_ms) for r in summary.results] == [("wrong", None), ("ok", 0.101)]
-    assert remarks == ["run 1 wrong: right at first, but not when timed again: out[3] differs"]
+    assert remarks == ["run 1 wrong: passed once, but failed when timed again: out[3] differs"]
 
 
 def test_a_finalist_that_cannot_run_again_keeps_its_time(contest):
