@@ -6,6 +6,7 @@ import pytest
 from omegaconf import OmegaConf
 
 import runner
+from runner.devices.cuda.turns import announce
 
 FACTOR = 2
 
@@ -65,6 +66,8 @@ def test_large_arrays_are_only_hashed_and_replay_says_so(twice, cli, folder):
 @pytest.mark.parametrize("dtype", ["bfloat16", "float8_e5m2"])
 def test_tensors_of_narrow_types_are_inputs(twice, device, dtype):
     torch = pytest.importorskip("torch")
+    if device == "cuda":
+        announce(0)  # or later tests' runs would find this process's context, and say so
     x = torch.arange(-4, 4).to(device, getattr(torch, dtype))
 
     def widen(x: torch.Tensor):
