@@ -465,6 +465,36 @@ def test_on_the_cpu_no_zeros_follow_memory_from_malloc(launch, device):
     assert [each.status for each in results] == ["ok", "wrong", "wrong", "crashed"]
 
 
+def test_on_the_cpu_a_copy_or_fill_that_is_too_long_names_its_array(launch, device):
+    if device != "cpu":
+        pytest.skip("a GPU's runtime has its own errors")
+    code = """
+    void run(const float* x, float* y, int n, int way) {
+      static float host[2000];
+      char* own;
+      cudaMalloc(&own, 4 * n);
+      if (way == 0) cudaMemset(own, 0, 8 * n);
+      if (way == 1) cudaMemcpy(own + 16, x, 4 * n, cudaMemcpyDeviceToDevice);
+      if (way == 2) cudaMemcpy(host, own, 8 * n, cudaMemcpyDeviceToHost);
+      if (way == 3) cudaMemset2D(own, 2 * n, 0, n, 3);
+      if (way == 4) cudaMemset2D(own, 3 * n, 0, n, 2);
+      SCALE(x, y, n, 3.f);
+    }
+    """
+    experiment = "way: 0\nlaunches: [{host: run, args: [x, y, n, way]}]"
+
+    *too_long, exact = launch(code, experiment, "way=range(5)")
+
+    assert statuses([*too_long, exact]) == ["crashed"] * 4 + ["ok"]
+    assert [each.message.partition(" of 'cudaMalloc at k.cu:")[0] for each in too_long] == [
+        "cudaMemset writes 8,000 bytes from byte 0",
+        "cudaMemcpy writes 4,000 bytes from byte 16",
+        "cudaMemcpy reads 8,000 bytes from byte 0",
+        "cudaMemset writes 5,000 bytes from byte 0",
+    ]
+    assert all("which has 4,000" in each.message for each in too_long)
+
+
 def test_a_symbol_is_a_variable_or_a_pointer_to_const_void(launch):
     code = """
     __constant__ float factor;

@@ -12,7 +12,7 @@ from runner.devices.cpu.module import CpuKernel, CpuModule
 from runner.devices.cpu.native import Index
 from runner.devices.host.library import HostLibrary
 from runner.records.device import DeviceInfo
-from runner.records.errors import SkippedError
+from runner.records.errors import CrashedError, SkippedError
 from runner.records.run import Resources
 from runner.records.schedule import Extent
 
@@ -20,11 +20,12 @@ _CONNECT = "runner_cpu_connect"
 _Launch = CFUNCTYPE(c_bool, c_char_p, c_void_p, c_void_p, POINTER(Index), POINTER(Index), c_size_t)
 _Allocate = CFUNCTYPE(c_void_p, c_size_t, c_char_p, c_int)
 _Free = CFUNCTYPE(c_bool, c_void_p)
+_Fits = CFUNCTYPE(c_bool, c_char_p, c_void_p, c_size_t)
 
 
 class _Services(ctypes.Structure):
     _fields_ = (
-        *(("launch", _Launch), ("allocate", _Allocate), ("free", _Free)),
+        *(("launch", _Launch), ("allocate", _Allocate), ("free", _Free), ("fits", _Fits)),
         *(("global_bytes", c_size_t), ("multiprocessors", c_int), ("l2_bytes", c_int)),
     )
 
@@ -55,6 +56,7 @@ class CpuLibrary(HostLibrary):
         self._poison = 0
         self._services = _Services(
             *(_Launch(self._launch), _Allocate(self._allocate), _Free(self._free)),
+            _Fits(self._fits),
             *(info.global_bytes, info.multiprocessors, info.l2_bytes),
         )
         CFUNCTYPE(None, POINTER(_Services))(module.address_of(_CONNECT))(self._services)
@@ -95,6 +97,16 @@ class CpuLibrary(HostLibrary):
             bytes_at(address, self._memory.allocations[address].reach).fill(self._poison)
             self.allocates = True
         return address
+
+    def _fits(self, access: bytes, address: int, nbytes: int) -> bool:
+        array = self._memory.around(address)
+        if not array or (offset := address - array.address) + nbytes <= array.reach:
+            return True
+        self.failure = CrashedError(
+            f"{access.decode()} {nbytes:,} bytes from byte {offset:,} of '{array.name}', "
+            f"which has {array.nbytes:,}"
+        )
+        return False
 
     def _free(self, address: int) -> bool:
         if known := address in self._allocations:

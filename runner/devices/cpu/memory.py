@@ -91,4 +91,5 @@ class Memory:
         del self.allocations[address]
 
     def around(self, address: int) -> Allocation | None:
-        return next((each for each in self.allocations.values() if address in each.zone), None)
+        held = list(self.allocations.values())  # a launcher's other threads may allocate meanwhile
+        return next((each for each in held if address in each.zone), None)

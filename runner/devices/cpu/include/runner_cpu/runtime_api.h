@@ -91,6 +91,7 @@ struct Services {
                  size_t shared_bytes);
   void* (*allocate)(size_t bytes, const char* file, int line);
   bool (*free)(void*);
+  bool (*fits)(const char* access, const void* start, size_t bytes);
   size_t global_bytes;
   int multiprocessors, l2_bytes;
 };
@@ -101,6 +102,18 @@ inline size_t most_dynamic_shared = 48 << 10;
 
 inline cudaError_t unless(bool fine, cudaError_t error = cudaErrorInvalidValue) {
   return fine ? cudaSuccess : last_error = error;
+}
+
+// A service has failed, and holds the reason.
+[[noreturn]] inline void stop() {
+  if (!runner_host::may_leave()) abort();
+  runner_host::leave(runner_host::Outcome::stopped);
+}
+
+// `rows` times `width` bytes, `pitch` apart, must end inside the array in which they start.
+inline void require_room(const char* access, const void* start, size_t pitch, size_t width,
+                         size_t rows) {
+  if (services.fits && !services.fits(access, start, (rows - 1) * pitch + width)) stop();
 }
 
 inline cudaDeviceProp properties() {
@@ -156,11 +169,8 @@ auto configure(const char* name, Kernel kernel, Fits, Find, dim3 grid, dim3 bloc
     if (unless(is_valid(grid, block), cudaErrorInvalidConfiguration)) return;
     if (unless(shared_bytes <= most_dynamic_shared)) return;
     const auto closure = [=] { kernel(args...); };
-    if (services.launch(name, launched_entry<decltype(closure)>, &closure, &grid, &block,
-                        shared_bytes))
-      return;
-    if (!runner_host::may_leave()) abort();
-    runner_host::leave(runner_host::Outcome::stopped);
+    const Entry entry = launched_entry<decltype(closure)>;
+    if (!services.launch(name, entry, &closure, &grid, &block, shared_bytes)) stop();
   };
   if constexpr (std::is_invocable_v<Find, Typer<decltype(launch), Fits>>)
     return std::remove_pointer_t<std::invoke_result_t<Find, Typer<decltype(launch), Fits>>>{launch};
@@ -239,24 +249,32 @@ inline cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   return *free = *total = runner_cpu::services.global_bytes, cudaSuccess;
 }
 
-inline cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t bytes,
-                                   cudaMemcpyKind = cudaMemcpyDefault, cudaStream_t = nullptr) {
-  return runner_cpu::unless(!bytes || (target && source && memmove(target, source, bytes)));
-}
 inline cudaError_t cudaMemcpy2DAsync(void* target, size_t target_pitch, const void* source,
                                      size_t source_pitch, size_t width, size_t height,
                                      cudaMemcpyKind, cudaStream_t = nullptr) {
+  if (!width || !height) return cudaSuccess;
+  if (auto error = runner_cpu::unless(target && source)) return error;
+  runner_cpu::require_room("cudaMemcpy writes", target, target_pitch, width, height);
+  runner_cpu::require_room("cudaMemcpy reads", source, source_pitch, width, height);
   for (size_t row = 0; row < height; ++row)
     memmove((char*)target + row * target_pitch, (const char*)source + row * source_pitch, width);
   return cudaSuccess;
 }
-inline cudaError_t cudaMemsetAsync(void* target, int byte, size_t bytes, cudaStream_t = nullptr) {
-  return runner_cpu::unless(!bytes || (target && memset(target, byte, bytes)));
-}
 inline cudaError_t cudaMemset2DAsync(void* target, size_t pitch, int byte, size_t width,
                                      size_t height, cudaStream_t = nullptr) {
+  if (!width || !height) return cudaSuccess;
+  if (auto error = runner_cpu::unless(target)) return error;
+  runner_cpu::require_room("cudaMemset writes", target, pitch, width, height);
   for (size_t row = 0; row < height; ++row) memset((char*)target + row * pitch, byte, width);
   return cudaSuccess;
+}
+inline cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t bytes,
+                                   cudaMemcpyKind kind = cudaMemcpyDefault,
+                                   cudaStream_t = nullptr) {
+  return cudaMemcpy2DAsync(target, 0, source, 0, bytes, 1, kind);
+}
+inline cudaError_t cudaMemsetAsync(void* target, int byte, size_t bytes, cudaStream_t = nullptr) {
+  return cudaMemset2DAsync(target, 0, byte, bytes, 1);
 }
 template <class Symbol>
 cudaError_t cudaMemcpyToSymbolAsync(Symbol&& symbol, const void* source, size_t bytes,
