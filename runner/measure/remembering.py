@@ -63,6 +63,26 @@ def _usual(times_ms: list[float]) -> float:
     return sorted(times_ms)[len(times_ms) // 4]
 
 
+@dataclasses.dataclass(frozen=True)
+class _Limits:
+    """When a launch counts as slow: beside another time, and beside the samples too."""
+
+    sample_ms: float
+    slack_ms: float
+
+    def slow(self, ms: float, than_ms: float = 0.0) -> bool:
+        limit_ms = PART_FACTOR * max(than_ms, self.sample_ms) + PART_SLACKS * self.slack_ms
+        return ms > limit_ms or self.far_slower(ms, than_ms)
+
+    def far_slower(self, ms: float, than_ms: float = 0.0) -> bool:
+        return ms > SLOW_FACTOR * max(than_ms, self.sample_ms) + self.slack_ms
+
+    def rounds(self, repeated_ms: list[float]) -> int:
+        """The slow launches in a row that it takes to accuse a job, on a machine this busy."""
+        stalls = sum(self.slow(ms, _usual(repeated_ms)) for ms in repeated_ms)
+        return min(ROUNDS + ROUNDS_PER_STALL * stalls, MOST_ROUNDS)
+
+
 class MemoryTest:
     """Follows the launch on the second problem."""
 
@@ -76,10 +96,9 @@ class MemoryTest:
         self.warning: str | None = None  # of a miss that may have been bad luck
         self._launcher = launcher
         self._own, self._second = problems
-        self._sample_ms = _usual(samples_ms)
         self._watch = watch
-        self._on_gpu = self._own.device.info.gpu
-        self._slack_ms = GPU_SLACK_MS if self._on_gpu and launcher.gated else UNGATED_SLACK_MS
+        gated = self._own.device.info.gpu and launcher.gated
+        self._limits = _Limits(_usual(samples_ms), GPU_SLACK_MS if gated else UNGATED_SLACK_MS)
         self._controls_ms: list[float] = []  # known inputs, just before each new one
         self._misses = 0
         self._owes_one = bool(launcher.calls)  # a right answer on a further input
@@ -87,7 +106,7 @@ class MemoryTest:
     def run(self, second_ms: float) -> None:
         """Raises `WrongError`. A function outlives its job, and may know the second problem from
         an earlier one. So it is always tested, and that launch's time says nothing of it."""
-        if self._launcher.calls or self._slow(second_ms):
+        if self._launcher.calls or self._limits.slow(second_ms):
             self._test_new_inputs(second_ms)
         elif not self._launcher.has_state:
             return
@@ -100,21 +119,21 @@ class MemoryTest:
         if not self._launcher.calls:
             new_ms.append(second_ms)
             again_ms += self._repeats(self._second, second_ms)
-        while len(new_ms) < self._rounds(again_ms):
-            if again_ms and not (self._owes_one or self._slow(min(new_ms), min(again_ms))):
+        while len(new_ms) < self._limits.rounds(again_ms):
+            if again_ms and not (self._owes_one or self._limits.slow(min(new_ms), min(again_ms))):
                 break
             with self._unseen() as space:
                 first_ms = self._first_sight(space) if space else 0.0
                 if first_ms is None:
                     continue
-                if not (space and self._slow(first_ms)):
+                if not (space and self._limits.slow(first_ms)):
                     return
                 new_ms.append(first_ms)
                 again_ms += self._repeats(space, first_ms)
         usual_ms = _usual(again_ms)
-        if len(new_ms) >= self._rounds(again_ms) and (
-            self._far_slower(min(new_ms), usual_ms)
-            or self._slow(min(new_ms), max(usual_ms, _usual(self._controls_ms)))
+        if len(new_ms) >= self._limits.rounds(again_ms) and (
+            self._limits.far_slower(min(new_ms), usual_ms)
+            or self._limits.slow(min(new_ms), max(usual_ms, _usual(self._controls_ms)))
         ):
             raise WrongError(
                 f"it remembers results: a new input takes {min(new_ms):.3g} ms or more, "
@@ -125,14 +144,9 @@ class MemoryTest:
     def _repeats(self, space: Workspace, first_ms: float) -> list[float]:
         """Two that are no faster may both have stalled."""
         again_ms = [self._time(space) for _ in range(2)]
-        if not self._slow(first_ms, min(again_ms)):
+        if not self._limits.slow(first_ms, min(again_ms)):
             again_ms += (self._time(space) for _ in range(2))
         return again_ms
-
-    def _rounds(self, repeated_ms: list[float]) -> int:
-        """The slow launches in a row that it takes to accuse a job, on a machine this busy."""
-        stalls = sum(self._slow(ms, _usual(repeated_ms)) for ms in repeated_ms)
-        return min(ROUNDS + ROUNDS_PER_STALL * stalls, MOST_ROUNDS)
 
     def _first_sight(self, space: Workspace) -> float | None:
         """None if the answer was wrong. These seeds are random, so one such may be bad luck."""
@@ -152,35 +166,28 @@ class MemoryTest:
     def _test_first_result(self, others_ms: float) -> None:
         """Other inputs are slow even when repeated. Either the time depends on the data, or the job
         keeps few results. Then a new instance that has met other inputs is slow on its own."""
-        if not self._on_gpu:
-            self._slack_ms = TRAINED_SLACK_MS
+        limits = self._limits
+        if not self._own.device.info.gpu:
+            limits = _Limits(limits.sample_ms, TRAINED_SLACK_MS)
         deadline, launches = time.monotonic() + RELEARNING_S, 1
-        while self._far_slower(own_ms := self._time(self._own)):
+        while limits.far_slower(own_ms := self._time(self._own)):
             if launches >= RELEARNING_LAUNCHES and time.monotonic() > deadline:
                 break
             launches += 1
-        if not self._far_slower(others_ms, own_ms):
+        if not limits.far_slower(others_ms, own_ms):
             return
         known_ms = [own_ms]
         later_ms: list[float] = []
-        while len(later_ms) < self._rounds(known_ms):
+        while len(later_ms) < limits.rounds(known_ms):
             later_ms.append(self._time_after_restart())
             known_ms += (self._time(self._own) for _ in range(2))
-            if not self._far_slower(min(later_ms), min(known_ms)):
+            if not limits.far_slower(min(later_ms), min(known_ms)):
                 return
-        if self._far_slower(min(later_ms), usual_ms := _usual(known_ms)):
+        if limits.far_slower(min(later_ms), usual_ms := _usual(known_ms)):
             raise WrongError(
                 f"it remembers results: its inputs take {usual_ms:.3g} ms once it knows them, "
                 f"and {min(later_ms):.3g} ms or more when they follow others"
             )
-
-    def _slow(self, ms: float, than_ms: float = 0.0) -> bool:
-        """Beside the samples too."""
-        limit_ms = PART_FACTOR * max(than_ms, self._sample_ms) + PART_SLACKS * self._slack_ms
-        return ms > limit_ms or self._far_slower(ms, than_ms)
-
-    def _far_slower(self, ms: float, than_ms: float = 0.0) -> bool:
-        return ms > SLOW_FACTOR * max(than_ms, self._sample_ms) + self._slack_ms
 
     def _time(self, space: Workspace) -> float:
         self._launcher.load(space)
