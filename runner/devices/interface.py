@@ -77,9 +77,6 @@ class Stream(Protocol):
     def fill(self, address: int, pattern: bytes, count: int) -> None:
         """Writes `count` copies of a pattern of 1, 2 or 4 bytes."""
 
-    def flush_cache(self, clean: bool) -> None:
-        """Unless it is `clean`, the cache is left with writes that must go to memory."""
-
     def record(self) -> Event: ...
 
     def wait(self, event: Event) -> None: ...
@@ -119,6 +116,9 @@ class Device(Protocol):
     def stream(self, index: int) -> Stream: ...
 
     def synchronize(self) -> None: ...
+
+    def flush_cache(self, clean: bool) -> None:
+        """On stream 0. Unless it is `clean`, the cache is left with writes that must go out."""
 
     def own_clock(self) -> AbstractContextManager[None]:
         """Inside the block, the time between two events is that from the start of the first work

@@ -156,7 +156,7 @@ class Launcher:
             self._join_streams()
         self._reset(mark := next(self._marks, REPEAT_MARK))
         if self.space.job.settings.cache == "cold":
-            stream.flush_cache(clean=self.any_stream)
+            self._device.flush_cache(clean=self.any_stream)
         self._join_streams()
         with stream.gate() if self.gated else contextlib.nullcontext():
             sample = self.execution.queue()

@@ -56,9 +56,6 @@ class _Stream:
         word = np.frombuffer(pattern, f"u{len(pattern)}")
         bytes_at(address, count * len(pattern)).view(word.dtype).fill(word[0])
 
-    def flush_cache(self, clean: bool) -> None:
-        """A CPU's caches are left as they are: their misses say nothing about a GPU's."""
-
     def record(self) -> Event:
         return _Moment(perf_counter_ns())
 
@@ -108,6 +105,9 @@ class CpuDevice:
 
     def synchronize(self) -> None:
         """Nothing is ever pending."""
+
+    def flush_cache(self, clean: bool) -> None:
+        """A CPU's caches are left as they are: their misses say nothing about a GPU's."""
 
     def own_clock(self) -> AbstractContextManager[None]:
         """It has only the one."""

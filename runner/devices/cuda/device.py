@@ -1,5 +1,7 @@
 """One GPU, on the primary context that libraries share."""
 
+import struct
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
@@ -18,12 +20,14 @@ from runner.devices.cuda.module import CudaModule
 from runner.devices.cuda.nvml import Monitor
 from runner.devices.cuda.stream import CudaStream, Gate
 from runner.devices.dlpack import View
-from runner.devices.interface import Bytes, Conditions
+from runner.devices.interface import Bytes, Conditions, Stream
 from runner.devices.own_source import compile_own
 from runner.records.errors import SkippedError
 from runner.records.files import Files
 
 _EVICTION_FACTOR = 2  # writing this many times L2's size leaves none of a kernel's data in it
+_READ_THREADS = 256
+_READ_BYTES = 16 * _READ_THREADS  # by a block of read_back
 
 
 class CudaDevice:
@@ -96,13 +100,24 @@ class CudaDevice:
     @driver_call
     def stream(self, index: int) -> CudaStream:
         if index not in self._streams:
-            reader = self._timing.kernel("read_back")
-            self._streams[index] = CudaStream(self._gate, self._eviction, reader)
+            self._streams[index] = CudaStream(self._gate)
         return self._streams[index]
 
     @driver_call
     def synchronize(self) -> None:
         cuda.Context.synchronize()
+
+    def flush_cache(self, clean: bool) -> None:
+        stream, (address, nbytes) = self.stream(0), self._eviction
+        stream.fill(address, bytes(4), nbytes // 4)
+        if clean:
+            self._read_back(stream)
+
+    @cached_property
+    def _read_back(self) -> Callable[[Stream], None]:
+        address, nbytes = self._eviction
+        grid, args = (nbytes // _READ_BYTES, 1, 1), [struct.pack("Q", address)]
+        return self._timing.kernel("read_back").bind(grid, (_READ_THREADS, 1, 1), 0, args)
 
     def own_clock(self) -> AbstractContextManager[None]:
         return tracing(self._run_empty)

@@ -16,8 +16,6 @@ from runner.devices.cuda.module import CudaKernel
 from runner.devices.interface import Bytes
 
 GATE_LIMIT_NS = 100_000_000  # long enough for Python to queue a thousand launches
-_READ_THREADS = 256
-_READ_BYTES = 16 * _READ_THREADS  # by a block of read_back
 _FILLS = {1: cuda.memset_d8_async, 2: cuda.memset_d16_async, 4: cuda.memset_d32_async}
 
 
@@ -54,12 +52,9 @@ class Gate:
 class CudaStream:
     """A blocking stream, so that work which a library puts on the default stream is timed too."""
 
-    def __init__(self, gate: Gate, eviction: tuple[int, int], reader: CudaKernel) -> None:
+    def __init__(self, gate: Gate) -> None:
         self.native = cuda.Stream()
         self._gate = gate
-        self._eviction = eviction
-        grid, args = (eviction[1] // _READ_BYTES, 1, 1), [struct.pack("Q", eviction[0])]
-        self._read_back = reader.bind(grid, (_READ_THREADS, 1, 1), 0, args)
 
     @property
     def handle(self) -> int:
@@ -102,12 +97,6 @@ class CudaStream:
     def fill(self, address: int, pattern: bytes, count: int) -> None:
         if count:
             _FILLS[len(pattern)](address, int.from_bytes(pattern, "little"), count, self.native)
-
-    def flush_cache(self, clean: bool) -> None:
-        address, nbytes = self._eviction
-        self.fill(address, bytes(4), nbytes // 4)
-        if clean:
-            self._read_back(self)
 
     @driver_call
     def record(self) -> CudaEvent | Mark:
