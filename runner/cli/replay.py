@@ -21,4 +21,4 @@ def run(arguments: Namespace) -> int:
         )
     show(comparison, arguments.format)
     differs = any(pair.output == "different" for pair in comparison.pairs)
-    return exit_status(summary) or (FAILED if differs else OK)
+    return exit_status(summary) or (FAILED if differs or not comparison.pairs else OK)

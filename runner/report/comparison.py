@@ -48,7 +48,7 @@ def comparison_table(comparison: Comparison, screen: Screen) -> list[str]:
         changes = Column("what changed", [retuning(p.before, p.after) for p in retuned], prose=True)
         named = [workloads, data, Column("fastest", fastest), changes]
         lines += ["", *screen.heading("Winners"), *_table(retuned, named, screen)]
-    return lines[1:] + screen.notes(_notes(comparison)) if lines else []
+    return lines[1:] + screen.notes(_notes(comparison))
 
 
 def _table(pairs: list[Pair], named: list[Column], screen: Screen) -> list[str]:
@@ -96,6 +96,7 @@ def _notes(comparison: Comparison) -> Iterator[str]:
     pairs = [*comparison.pairs, *comparison.retuned]
     counts = Counter(pair.verdict or "without a time" for pair in pairs)
     tally = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.most_common())
+    tally = tally or "no run has a partner"
     yield (
         f"Sweep {_named(comparison.after)} against sweep {_named(comparison.before)}: {tally}. "
         f"The threshold is {100 * comparison.threshold:g}%."

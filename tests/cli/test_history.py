@@ -79,6 +79,14 @@ def test_a_replay_needs_no_source_file_and_says_what_differs(sweep, run, folder)
     assert sorted(path.name for path in (folder / "kept").iterdir()) == ["1", "2"]
 
 
+def test_a_replay_that_compares_nothing_says_so_and_fails(sweep, capsys):
+    sweep("add.yaml")
+    sql("UPDATE stored_sweeps SET space = json_set(space, '$.branches[0].recipe.workload', 'b')")
+
+    assert main(["replay", "last"]) == 1
+    assert "Sweep 2 against sweep 1: no run has a partner" in capsys.readouterr().out
+
+
 def test_data_that_changed_or_is_gone_is_named_and_moved_data_is_found(sweep, run, folder):
     sweep("add.yaml")
     content = (folder / "x.npy").read_bytes()
