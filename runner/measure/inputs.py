@@ -57,7 +57,7 @@ def _shaper(fill: RandomFill, tensor: Tensor, scope: Scope) -> random_inputs.Sha
     if fill.kind == "normal":
         return random_inputs.normal()
     key = f"arrays.{tensor.name}.fill"
-    low, high = scope.number(fill.low, key), scope.number(fill.high, key)
+    low, high = scope.number(fill.low or "0", key), scope.number(fill.high or "1", key)
     if low > high:
         raise RefusedError(f"{key}: the low bound {low} is above the high bound {high}")
     if fill.kind == "uniform":

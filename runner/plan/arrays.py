@@ -170,7 +170,7 @@ def _number_fill(node: Node, dtype: DType) -> Fill:
 
 def _default_fill(dtype: DType) -> Fill:
     if dtype == "bool":
-        return RandomFill(kind="integers", low="0", high="1")
+        return RandomFill(kind="integers")
     if "int" in dtype:
-        return RandomFill(kind="integers", low="0", high="9")
+        return RandomFill(kind="integers", high="9")
     return _NAMED_FILLS["normal"]

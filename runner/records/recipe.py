@@ -1,9 +1,11 @@
 """A workload and one of its variants, merged and validated, with expressions still unevaluated."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from runner.records.expressions import Expression, Scalar
 from runner.records.files import FileRef
@@ -33,6 +35,18 @@ Role = Literal["in", "out", "inout", "scratch"]
 class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Defaults are left out of the JSON, so a new field changes no stored hash."""
 
+    def __post_init__(self) -> None:
+        """msgspec knows a default by its identity, which must not decide a hash."""
+        for name, default in _copyable_defaults(type(self)):
+            if (value := getattr(self, name)) == default and type(value) is type(default):
+                force_setattr(self, name, default)
+
+
+@cache
+def _copyable_defaults(kind: type[Record]) -> list[tuple[str, str | float]]:
+    last_first = zip(kind.__struct_fields__[::-1], kind.__struct_defaults__[::-1], strict=False)
+    return [(name, default) for name, default in last_first if isinstance(default, str | float)]
+
 
 class Function(Record, frozen=True, tag="function"):
     """A user's or a built-in Python function.
@@ -49,9 +63,11 @@ class Function(Record, frozen=True, tag="function"):
 
 
 class RandomFill(Record, frozen=True, tag="random"):
+    """A bound that was written is part of the stored hashes, even if it is the usual one."""
+
     kind: Literal["normal", "uniform", "integers"]
-    low: Expression = "0"
-    high: Expression = "1"
+    low: Expression | None = None  # 0
+    high: Expression | None = None  # 1
 
 
 class ConstantFill(Record, frozen=True, tag="constant"):
