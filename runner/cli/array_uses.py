@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from runner.devices.source.functions import Function, calls_to
+from runner.devices.source.functions import Function, calls_to, split_outside_brackets
 
 _MOST_CALLS = 4  # from a launcher down to the code that writes
+_SEVERAL = r"(?:std::(?:make_|forward_as_)?(?:tuple|pair|vector|array|tie)[^({]*[({]|\{)(.*)"
 _TORCH_DTYPES = {
     **{"Byte": "uint8", "Char": "int8", "Short": "int16", "Int": "int32", "Long": "int64"},
     **{"Half": "float16", "Float": "float32", "Double": "float64"},
@@ -42,6 +43,18 @@ def _roles(function: Function, name: str, others: Sequence[Function], depth: int
         }
         for own in filter(None, parameters):
             yield from _roles(callee, own, others, depth - 1)
+
+
+def returned_tensors(function: Function) -> list[str]:
+    """The new ones in its last `return`, in order. One without a name is named by its place."""
+    if not re.search(r"\bTensor\b", function.returns):
+        return []
+    last = ["", *re.findall(r"\breturn\b([^;]*);", function.body)][-1].strip()
+    several = re.fullmatch(_SEVERAL, last, re.DOTALL)
+    parts = split_outside_brackets(several[1], ",") if several else [last]
+    named = (re.fullmatch(r"(?:std::move\()?([A-Za-z_]\w*)\)?", part) for part in parts)
+    names = [found[1] if found else f"result{place}" for place, found in enumerate(named, 1)]
+    return [name for name in names if all(name != each.name for each in function.parameters)]
 
 
 def tensor_dtype(function: Function, name: str) -> str | None:

@@ -7,7 +7,13 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from runner.cli.array_uses import role_in, tensor_dtype, tensor_element, tensor_rank
+from runner.cli.array_uses import (
+    returned_tensors,
+    role_in,
+    tensor_dtype,
+    tensor_element,
+    tensor_rank,
+)
 from runner.cli.commands import PROGRAM
 from runner.cli.cpp_types import Types
 from runner.config.keys import RESERVED_KEYS
@@ -127,11 +133,10 @@ class _Draft:
         self._args = [
             self._argument(each, f"arg{n}") for n, each in enumerate(function.parameters, 1)
         ]
-        returned = re.findall(r"\breturn (?:std::move\()?(\w+)\)? ?;", function.body)
-        self._returned = returned[-1] if returned else "result"
-        is_new = all(each.name != self._returned for each in function.parameters)
-        self._returns_tensor = is_new and bool(re.search(r"\bTensor\b", function.returns))
         self._roles = self._guess_roles()
+        self._is_2d = "block" not in re.findall(r"\w+", self._callee) and all(
+            re.search(rf"\b{index} ?\. ?y\b", function.body) for index in ("threadIdx", "blockIdx")
+        )
 
     def _name(self, wanted: str) -> str:
         while wanted in {*_TAKEN, *self._numbers, *self._arrays} or keyword.iskeyword(wanted):
@@ -221,13 +226,14 @@ class _Draft:
         free = {name: each.name or "" for name, each in self._arrays.items() if not each.constant}
         others = functions_of(self._unit, self._files)
         roles |= {name: role_in(self._function, own, others) for name, own in free.items() if own}
-        if set(roles.values()) <= {"in"} and not self._returns_tensor:
+        returned = returned_tensors(self._function)
+        if set(roles.values()) <= {"in"} and not returned:
             named = [name for name, own in free.items() if _OUTPUT_NAME.fullmatch(own)]
             outputs = free if len(free) < len(roles) else named or list(free)[-1:]
             roles |= dict.fromkeys(outputs, "out" if len(roles) > 1 else "inout")
-        if self._returns_tensor:
-            roles[result := self._name("result")] = "out"
-            if dtype := self._tensor_dtype(self._returned):
+        for each in returned:
+            roles[result := self._name(each if len(returned) > 1 else "result")] = "out"
+            if dtype := self._tensor_dtype(each):
                 self._dtypes[result] = dtype
         return roles
 
@@ -241,7 +247,7 @@ class _Draft:
             "",
             "# TODO: the parameters' values. Any of them can be set or swept on the command line.",
             *(f"{key}: {size if value is None else value}" for key, value in self._numbers.items()),
-            *["block: 256"] * self._function.is_kernel,
+            *[f"block: {16 if self._is_2d else 256}"] * self._function.is_kernel,
             "",
             "# TODO: each array's shape, and its role: in, out, inout or scratch.",
             "arrays:",
@@ -302,10 +308,12 @@ class _Draft:
             return [f"  - host: {_quoted(self._callee)}"]
         outputs = [name for name, role in self._roles.items() if role != "in"]
         sizes = self._shape(outputs[0], sizes) if outputs else sizes
+        extents = [sizes[-1], sizes[-2:][0]] if self._is_2d else [" * ".join(sizes)]
+        grid = ", ".join(f"ceil({extent} / block)" for extent in extents)
         lines = [
             f"  - kernel: {_quoted(self._callee)}",
-            f"    grid: [ceil({' * '.join(sizes)} / block)] # TODO: up to 3 dimensions",
-            "    block: [block] # TODO: likewise",
+            f"    grid: [{grid}] # TODO: up to 3 dimensions",
+            f"    block: [{', '.join(['block'] * len(extents))}] # TODO: likewise",
         ]
         if {"extern", "__shared__"} <= self._words:
             lines.append(

@@ -221,6 +221,39 @@ def test_tensors_get_their_types_from_the_function_that_takes_them(write):
     assert "result: {dtype: bfloat16," in text
 
 
+@pytest.mark.parametrize(
+    ("kind", "value", "second"),
+    [
+        ("std::vector<torch::Tensor>", "{sums, picks}", "picks"),
+        ("std::tuple<at::Tensor, at::Tensor>", "std::make_tuple(sums, std::move(picks))", "picks"),
+        ("std::pair<Tensor, Tensor>", "std::pair<Tensor, Tensor>(sums, f(x, 2))", "result2"),
+    ],
+)
+def test_each_returned_tensor_is_an_output(write, kind, value, second):
+    body = f"auto sums = torch::empty({{1}}, torch::kFloat64); return {value};"
+    write("own.cu", f"{kind} both(torch::Tensor x) {{ {body} }}")
+
+    assert main(["new", "own", "--from", "own.cu", "--host", "both"]) == 0
+
+    outputs = re.findall(r"(\w+): {dtype: (\w+).*role: out", Path("own.yaml").read_text())
+    assert outputs == [("sums", "float64"), (second, "float32")]
+
+
+def test_a_kernel_that_indexes_by_y_gets_a_grid_of_two_dimensions(cli, write):
+    write(
+        "own.cu",
+        """__global__ void k(const float* in, float* out, int rows, int columns) {
+          int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+          if (x < columns && y < rows) out[y * columns + x] = in[y * columns + x] + 1;
+        }""",
+    )
+    assert main(["new", "own", "--from", "own.cu"]) == 0
+    write("own.py", "def reference(in_): return in_ + 1")
+    write("own.yaml", Path("own.yaml").read_text().replace("# reference:", "reference:"))
+
+    assert statuses(cli("own.yaml", "rows=20", "columns=70", "--format=json")) == ["ok"]
+
+
 def test_a_tensor_that_is_given_and_returned_is_changed_in_place(write):
     text = draft_of(write, "--host", "sharpen")
 
