@@ -86,8 +86,10 @@ def conform(value: object, tensor: Tensor, source: str) -> HostArray:
         raise RefusedError(f"{source} gave {kind}, but '{tensor.name}' is {tensor.dtype}")
     if tensor.shape is not None and array.shape != tensor.shape:
         if not array.size == tensor.size == 1:
+            is_part = tensor.role == "out" and array.ndim == 1 and array.size < tensor.size
             raise RefusedError(
                 f"{source} gave shape {array.shape}, but '{tensor.name}' has shape {tensor.shape}"
+                + ". To judge only a part of an output, use a 'check' function" * is_part
             )
         array = array.reshape(tensor.shape)
     with np.errstate(all="ignore"):

@@ -104,7 +104,8 @@ def find(database: Database, reference: str) -> int:
     if named := database.scalar(latest.where(SWEEPS.c.name == name)):
         return int(named)
     names = database.rows(select(SWEEPS.c.name).where(SWEEPS.c.name.is_not(None)).distinct())
-    hint = f"The last is {last}." if numbered else nearest(name, ["last", *(n for (n,) in names)])
+    by_name = nearest(name, ["last", *(n for (n,) in names)])
+    hint = f"The last is {last}." if numbered else f"{by_name} An id works too: the last is {last}."
     raise RefusedError(f"{database.location} has no sweep '{name}'. {hint}")
 
 

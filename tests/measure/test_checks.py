@@ -139,6 +139,7 @@ def test_a_reference_of_the_wrong_shape_is_refused(cli, experiment):
     assert done.returncode == 2
     assert "copy.yaml: reference" in done.stderr
     assert "shape (5000,), but 'out' has shape (5001,)" in done.stderr
+    assert "only a part of an output, use a 'check' function" in done.stderr
 
 
 def test_a_reference_that_raises_costs_only_its_own_rows(sweep, experiment):
