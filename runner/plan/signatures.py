@@ -103,7 +103,13 @@ class Signatures:
         if arguments is None:
             body = self._tree(path, place).body
             defined = [node.name for node in _statements(body) if isinstance(node, ast.FunctionDef)]
-            raise place.refusal(f"{path.name} has no 'def {name}'. {nearest(name, defined)}")
+            assigned = [
+                t for n in _statements(body) if isinstance(n, ast.Assign) for t in n.targets
+            ]
+            hint = nearest(name, defined)
+            if name in map(ast.unparse, assigned):
+                hint = f"What '{name}' takes cannot be read from the file, so call it from a def"
+            raise place.refusal(f"{path.name} has no 'def {name}'. {hint}")
         files = self._files(path, path.parent, path.parent, place)
         return Signature(None, files, arguments, root=path.parent)
 

@@ -246,3 +246,10 @@ def test_the_first_job_does_not_pay_page_faults_for_its_temporaries(sweep, doubl
     (run,) = sweep(doubling(counts_faults))
 
     assert run.status == "ok", run.message
+
+
+def test_a_function_from_a_factory_is_refused_with_the_remedy(cli, doubling):
+    done = cli(doubling("made = (lambda factor: lambda x: factor * x)(2)"), "call=f.py:made")
+
+    assert done.returncode == 2
+    assert "call it from a def" in done.stderr

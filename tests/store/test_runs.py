@@ -105,7 +105,7 @@ def test_sweeps_are_found_by_number_by_name_and_as_last(store, make):
     for name in ("nightly", "2030", "nightly", None):
         store.begin_sweep(make.plan(name=name), make.provenance)
     assert [store.sweep_id(text) for text in ("1", "2030", "nightly", "last")] == [1, 2, 3, 4]
-    with pytest.raises(RefusedError, match="Did you mean 'nightly'.* id .* the last is 4"):
+    with pytest.raises(RefusedError, match=r"Did you mean 'nightly'.* id .* the last is 4"):
         store.sweep_id("nightyl")
     for missing in ("5", "9" * 5000, "²", "\udcff"):
         with pytest.raises(RefusedError, match="has no sweep"):
