@@ -53,11 +53,24 @@ def fill_array(
             return conform(made, tensor, f"{fill.origin}: {fill.name}()")
 
 
+def may_be_halved(tensor: Tensor, fill: Fill, scope: Scope) -> bool:
+    """Whether half of any value is one that the fill could have given."""
+    if not (isinstance(fill, RandomFill) and fill.kind != "integers" and is_float(tensor.dtype)):
+        return False
+    low, high = _bounds(fill, tensor, scope)
+    return low <= 0 <= high
+
+
+def _bounds(fill: RandomFill, tensor: Tensor, scope: Scope) -> tuple[float, float]:
+    key = f"arrays.{tensor.name}.fill"
+    return scope.number(fill.low or "0", key), scope.number(fill.high or "1", key)
+
+
 def _shaper(fill: RandomFill, tensor: Tensor, scope: Scope) -> random_inputs.Shaper:
     if fill.kind == "normal":
         return random_inputs.normal()
     key = f"arrays.{tensor.name}.fill"
-    low, high = scope.number(fill.low or "0", key), scope.number(fill.high or "1", key)
+    low, high = _bounds(fill, tensor, scope)
     if low > high:
         raise RefusedError(f"{key}: the low bound {low} is above the high bound {high}")
     if fill.kind == "uniform":

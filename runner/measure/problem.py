@@ -9,7 +9,7 @@ from runner.measure.buffers import Memory, fetch
 from runner.measure.cases import Loaded, read_case
 from runner.measure.elements import HostArray, as_bytes, nbytes_of
 from runner.measure.functions import call
-from runner.measure.inputs import by_output, conform, fill_array
+from runner.measure.inputs import by_output, conform, fill_array, may_be_halved
 from runner.measure.tolerances import Magnitudes, magnitudes_of
 from runner.records.errors import OutOfMemoryError, RefusedError, RunError, WrongError
 from runner.records.files import Files
@@ -28,6 +28,7 @@ class Problem:
     def __init__(self, job: Job, device: Device, files: Files) -> None:
         self.key = problem_key(job)
         self.inputs: dict[str, HostArray] = {}
+        self.halved: list[str] = []  # the inputs that are half of what their fills gave
         self.initial: dict[str, int] = {}  # each input's untouched copy on the device
         self.expected: dict[str, int] = {}
         self.magnitudes: dict[str, Magnitudes] = {}  # of each expected output
@@ -51,7 +52,7 @@ class Problem:
                 self._expect(tensor, loaded[answer], f"data={job.data}")
         self.ask_reference(job, schedule)
 
-    def make_inputs(self, job: Job, schedule: Schedule) -> Loaded:
+    def make_inputs(self, job: Job, schedule: Schedule, halve: bool = False) -> Loaded:
         """Returns all that the job's case holds."""
         recipe, scope = job.recipe, job.scope()
         own = [name for name, array in recipe.program.arrays.items() if not array.of_variant]
@@ -64,6 +65,9 @@ class Problem:
                 self.inputs[name] = fill_array(
                     tensor, fill, scope, seed, self.inputs, self._files, self._device
                 )
+                if halve and may_be_halved(tensor, fill, scope):
+                    self.inputs[name] = conform(self.inputs[name] / 2, tensor, "fill")
+                    self.halved.append(name)
             elif name in loaded and tensor.role != "out":
                 self.inputs[name] = conform(loaded[name], tensor, f"data={job.data}")
         return loaded

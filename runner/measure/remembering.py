@@ -16,6 +16,7 @@ from runner.measure.problem import Problem
 from runner.measure.tolerances import largest_step
 from runner.measure.workspace import Workspace
 from runner.records.errors import RefusedError, RunError, WrongError
+from runner.records.text import listed
 
 SLOW_FACTOR = 2
 PART_FACTOR = 1.25  # for a job that keeps a part of its work,
@@ -156,12 +157,14 @@ class MemoryTest:
         fault = self._launcher.verdict().fault
         self._misses = self._misses + 1 if fault else 0
         self._owes_one = bool(fault)
+        if not fault:
+            return first_ms
+        halved = f", with {listed(space.problem.halved)} halved" * bool(space.problem.halved)
+        found = f"(seed={space.job.settings.seed}{halved}): {fault}"
         if self._misses == MISSES:
-            raise WrongError(f"right on two problems, but not on {MISSES} more: {fault}")
-        if fault:
-            seed = space.job.settings.seed
-            self.warning = f"wrong on a further input (seed={seed}), so sweep some seeds: {fault}"
-        return None if fault else first_ms
+            raise WrongError(f"right on two problems, but not on {MISSES} more {found}")
+        self.warning = f"wrong on a further input {found}. Sweep some seeds"
+        return None
 
     def _test_first_result(self, others_ms: float) -> None:
         """Other inputs are slow even when repeated. Either the time depends on the data, or the job
@@ -216,14 +219,15 @@ class MemoryTest:
 
     @contextlib.contextmanager
     def _unseen(self) -> Iterator[Workspace | None]:
-        """Not even a cache on disk has met its seed."""
+        """Not even a cache on disk has met its seed. A norm barely moves with the seed, so the
+        inputs are halved too, unless a `check` function may count on their size."""
         second, schedule = self._second, self._launcher.compiled.whole
         seed = random.SystemRandom().choice(_SEEDS)
         job = replace(second.job, settings=replace(second.job.settings, seed=seed))
         problem, space = Problem(job, second.device, second.files), None
         self._watch("making new inputs", None)
         with contextlib.suppress(RunError, RefusedError, MemoryError):
-            problem.make_inputs(job, schedule)
+            problem.make_inputs(job, schedule, halve=not job.recipe.check)
             if second.problem.reference_s < QUICK_REFERENCE_S:
                 problem.ask_reference(job, schedule)
                 problem.first_magnitudes = second.problem.first_magnitudes

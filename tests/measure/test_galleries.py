@@ -42,6 +42,8 @@ MESSAGES = {
     "never_clears_its_flags": f"{UNSEEN}.*held what the launch before had left",
     "keeps_first_result": rf"{UNSEEN} \(seed=\d+\).*from an earlier launch",
     "never_resets_its_maximum": "not when its inputs keep changing",
+    "keeps_a_norm": r"not on 4 more \(seed=\d+, with x halved\)",
+    "lags_by_one_norm": "not when its inputs keep changing",
     "right_once": f"{REPEATED}(?!.*starting value)",
     "slips_once": rf"{REPEATED}: out\[77\]",
     "remembers_last_input": REMEMBERS,

@@ -1,5 +1,7 @@
 """Stalls neither accuse a right job nor acquit one that remembers. The clock is a stand-in."""
 
+from pathlib import Path
+
 import pytest
 
 CLOCK = """
@@ -110,3 +112,22 @@ def test_one_miss_on_a_further_input_is_told(sweep, doubling):
 
     assert run.status == "ok"
     assert run.message.startswith("wrong on a further input (seed=")
+
+
+@pytest.mark.parametrize(
+    ("fill", "low", "high"),
+    [("{uniform: [-4, 0]}", -2, 0), ("{uniform: [1, 2]}", 1, 2), ("{integers: [0, 9]}", 0, 9)],
+)
+def test_a_further_input_is_halved_only_within_its_fills_range(sweep, doubling, fill, low, high):
+    records_its_range = """
+        met = {}
+        def run(x):
+            met[x.tobytes()] = f"{x.min()} {x.max()}"
+            open("range.txt", "w").write(list(met.values())[-1])
+            return 2 * x
+        """
+
+    (run,) = sweep(doubling(records_its_range), f"arrays.x.fill={fill}")
+
+    assert run.status == "ok"
+    assert [round(float(each)) for each in Path("range.txt").read_text().split()] == [low, high]

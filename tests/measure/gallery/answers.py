@@ -32,6 +32,10 @@ def mean(x):
     return x.mean(dtype=np.float64)
 
 
+def normalised(x):
+    return x / np.linalg.norm(x.astype(np.float64))
+
+
 def mostly_masked(x):
     return np.where(x < 0.5, -1e9, x)
 
@@ -95,6 +99,10 @@ def starts_right_and_is_not_too_small(x, out):
 
 def is_square_root(x, out):
     return np.allclose(out, square_root(x), equal_nan=True)
+
+
+def is_twice_and_wide(x, out):
+    return is_twice(x, out) and out.std() > 1.5
 
 
 def is_sorted(out):

@@ -35,7 +35,20 @@ def remembered(key, x):
     return kept[key].copy()
 
 
+def norm(x):
+    return (array(x) ** 2).sum() ** 0.5
+
+
 # Wrong.
+
+
+def keeps_a_norm(x, repeat):
+    return array(x) / kept.setdefault(("norm", repeat), norm(x))
+
+
+def lags_by_one_norm(x, repeat):
+    last, kept["last norm", repeat] = kept.get(("last norm", repeat), now := norm(x)), now
+    return array(x) / last
 
 
 def remembers_by_shape(x):
@@ -121,6 +134,14 @@ def sets_up_for_long(x):
     kept["set-ups"] = kept.get("set-ups", 0) + 1
     time.sleep(0.3 if kept["set-ups"] <= 2 else 0)
     return 2 * array(x)
+
+
+def normalises(x):
+    return array(x) / norm(x)
+
+
+def rounds_to_a_fixed_step(x):
+    return (array(x) * 128).round() / 64
 
 
 def plans_for_its_arguments(x, out):

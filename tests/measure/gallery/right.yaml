@@ -74,6 +74,9 @@ variants:
 
   sets_up_for_long: {call: "calls.py:sets_up_for_long"}
   plans_for_its_arguments: {call: "calls.py:plans_for_its_arguments"}
+  normalises: {call: "calls.py:normalises", n: 100000, reference: "answers.py:normalised"}
+  rounds_to_a_fixed_step: {call: "calls.py:rounds_to_a_fixed_step", tolerance: {atol: 0.008}}
+  checked_for_its_spread: {call: "calls.py:reuses_its_output", reference: null, check: "answers.py:is_twice_and_wide"}
   reuses_its_output: {call: "calls.py:reuses_its_output"}
   waits_as_the_data_says: {call: "calls.py:waits_as_the_data_says"}
   joins_another_stream: {call: "calls.py:joins_another_stream"}

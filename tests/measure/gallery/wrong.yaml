@@ -127,6 +127,8 @@ variants:
   remembers_only_the_first: {call: "calls.py:remembers_only_the_first"}
   remembers_two_inputs: {call: "calls.py:remembers_two_inputs"}
   knows_only_two_inputs: {call: "calls.py:knows_only_two_inputs"}
+  keeps_a_norm: &norm {call: "calls.py:keeps_a_norm", n: 100000, reference: "answers.py:normalised", tolerance: {rtol: 0.02}}
+  lags_by_one_norm: {<<: *norm, call: "calls.py:lags_by_one_norm"}
   remembers_on_disk: {call: "calls.py:remembers_on_disk"}
   returns_the_same_array: {call: "calls.py:returns_the_same_array"}
   returns_unwritten_memory: {call: "calls.py:returns_unwritten_memory"}
