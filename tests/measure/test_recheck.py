@@ -133,25 +133,27 @@ def test_a_job_that_fits_only_without_a_second_problem_runs(doubling, monkeypatc
 
 
 @pytest.mark.parametrize(
-    ("answer", "given", "status"),
+    ("low", "answer", "given", "status", "said"),
     [
-        ("x.mean()", "x.mean()", "ok"),
-        ("x.mean()", "kept.setdefault(0, x.mean())", "wrong"),
-        ("x.mean()", "0.5", "unchecked"),
-        ("3.0", "3.001", "ok"),
+        (0, "x.mean()", "x.mean()", "ok", ""),
+        (0, "x.mean()", "kept.setdefault(0, x.mean())", "wrong", "'m' stayed the same"),
+        (0, "x.mean()", "0.5", "wrong", "with x halved): m[0] is 0.5"),
+        (1, "x.mean()", "1.5", "unchecked", "'m' stayed the same"),
+        (0, "3.0", "3.001", "ok", ""),
     ],
 )
-def test_each_output_must_follow_its_answer(sweep, doubling, answer, given, status):
+def test_each_output_must_follow_its_answer(sweep, doubling, low, answer, given, status, said):
     python = f"""
         kept = {{}}
         def reference(x): return dict(y=2 * x, m={answer})
         def run(x): return dict(y=2 * x, m=np.float32([{given}]))
     """
-    arrays = ("n=100000", "arrays.x.fill=uniform", "+arrays.m={dtype:float32,shape:[1],role:out}")
+    fill = f"arrays.x.fill={{uniform:[{low},{low + 1}]}}"
+    arrays = ("n=100000", fill, "+arrays.m={dtype:float32,shape:[1],role:out}")
     (run,) = sweep(doubling(python, "tolerance: {rtol: 1e-2}"), *arrays)
 
     assert run.status == status, run.message
-    assert status == "ok" or "'m' stayed the same" in run.message
+    assert said in (run.message or "")
 
 
 @pytest.mark.parametrize(
